@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+
+const swc = JSON.parse(readFileSync(new URL('.swcrc', import.meta.url), 'utf8'));
+
+const tier = (displayName, testMatch) => ({
+  displayName,
+  testMatch: [`<rootDir>/${testMatch}`],
+  roots: ['<rootDir>/src', '<rootDir>/test'],
+  testEnvironment: 'node',
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  transform: { '\\.ts$': ['@swc/jest', { ...swc, swcrc: false }] },
+});
+
+// Run these through scripts/test.mjs, which starts the platform that the black-box tier needs.
+export default {
+  // A bound on hangs, not a speed target.
+  testTimeout: 120_000,
+  projects: [
+    tier('unit', 'src/**/*.spec.ts'),
+    tier('integration', 'test/integration/**/*.test.ts'),
+    tier('blackbox', 'test/blackbox/**/*.test.ts'),
+    tier('chaos', 'test/chaos/**/*.test.ts'),
+    tier('cluster', 'test/cluster/**/*.test.ts'),
+  ],
+};

@@ -1,0 +1,27 @@
+// Compiles the source into dist/. Types are checked by `npm run typecheck`, not here.
+import { transformFile } from '@swc/core';
+import { chmod, copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { BUILD_STAMP, buildFingerprint, filesUnder, root } from './lib/checkout.mjs';
+
+const readJson = async (name) => JSON.parse(await readFile(path.join(root, name), 'utf8'));
+const { sourceRoot, compilerOptions } = await readJson('nest-cli.json');
+const source = path.join(root, sourceRoot);
+const dist = path.join(root, 'dist');
+const assetEndings = compilerOptions.assets.map((pattern) => pattern.replace(/^[*/]+/, ''));
+
+async function emit(file) {
+  const isAsset = assetEndings.some((ending) => file.endsWith(ending));
+  const isCode = /(?<!\.spec|\.d)\.ts$/.test(file) && !file.startsWith(`console${path.sep}`);
+  if (!isAsset && !isCode) return;
+  const target = path.join(dist, file.replace(/\.ts$/, '.js'));
+  await mkdir(path.dirname(target), { recursive: true });
+  if (isAsset) await copyFile(path.join(source, file), target);
+  else await writeFile(target, (await transformFile(path.join(source, file), { cwd: root })).code);
+}
+
+const fingerprint = buildFingerprint();
+await rm(dist, { recursive: true, force: true });
+await Promise.all(filesUnder(source).map(emit));
+for (const bin of Object.values((await readJson('package.json')).bin)) await chmod(path.join(root, bin), 0o755);
+await writeFile(BUILD_STAMP, fingerprint);

@@ -1,0 +1,26 @@
+// Facts about the checkout. Uses Node alone, since it runs before anything is installed.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const BUILD_STAMP = path.join(root, 'dist', '.fingerprint');
+
+/** The files below a folder, relative to it and sorted. */
+export function filesUnder(folder) {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => path.relative(folder, path.join(entry.parentPath, entry.name)))
+    .sort();
+}
+
+/** Changes whenever an input of the build does. */
+export function buildFingerprint() {
+  const sources = filesUnder(path.join(root, 'src')).map((file) => path.join('src', file));
+  const hash = createHash('sha256');
+  for (const file of [...sources, 'package.json', '.swcrc', 'nest-cli.json', path.join('scripts', 'build.mjs')]) {
+    hash.update(file).update(readFileSync(path.join(root, file)));
+  }
+  return hash.digest('hex');
+}

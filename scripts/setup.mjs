@@ -1,0 +1,26 @@
+// Installs and builds what is missing or out of date, so that npm's scripts work on a fresh clone.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { BUILD_STAMP, buildFingerprint, root } from './lib/checkout.mjs';
+
+const read = (...parts) => (existsSync(path.join(...parts)) ? readFileSync(path.join(...parts), 'utf8') : undefined);
+
+function isInstalled() {
+  const wanted = JSON.parse(read(root, 'package-lock.json')).packages;
+  const { dependencies, devDependencies } = wanted[''];
+  return Object.keys({ ...dependencies, ...devDependencies }).every((name) => {
+    const manifest = read(root, 'node_modules', name, 'package.json');
+    return manifest !== undefined && JSON.parse(manifest).version === wanted[`node_modules/${name}`].version;
+  });
+}
+
+function run(what, ...args) {
+  console.error(`${what}...`);
+  const { status } = spawnSync(process.execPath, args, { cwd: root, stdio: ['ignore', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+// npm names its own script in npm_execpath, which spares a shell on Windows.
+if (!isInstalled()) run('Installing dependencies', process.env.npm_execpath, 'ci', '--include=dev', '--ignore-scripts');
+if (read(BUILD_STAMP) !== buildFingerprint()) run('Building', path.join(root, 'scripts', 'build.mjs'));

@@ -1,0 +1,50 @@
+// Usage: npm test [-- TIER... [jest arguments]]
+import { startInstallation } from '../test/support/bundle.mjs';
+import { findProgram, reportSkip } from '../test/support/programs.mjs';
+import { runJest } from './lib/jest.mjs';
+
+async function blackbox(options, args) {
+  const installation = await startInstallation(options);
+  try {
+    const passed = await runJest('blackbox', args, installation.target);
+    const lines = installation.bundles.flatMap((bundle) => bundle.output.split('\n'));
+    if (!passed)
+      console.error(
+        `The platform's warnings:\n${lines
+          .filter((line) => !line.includes('"level":"info"'))
+          .slice(-40)
+          .join('\n')}`,
+      );
+    return passed;
+  } finally {
+    await installation.destroy();
+  }
+}
+
+const TIERS = {
+  unit: (args) => runJest('unit', args),
+  integration: (args) => runJest('integration', args),
+  blackbox: (args) => blackbox({}, args),
+  'blackbox-etcd': (args) => {
+    if (findProgram('etcd')) return blackbox({ split: true, flags: { token: 'test-token' } }, args);
+    reportSkip('the black-box suite on three processes', 'etcd');
+    return true;
+  },
+  chaos: (args) => runJest('chaos', ['--runInBand', ...args]),
+};
+
+const words = process.argv.slice(2);
+const named = words.filter((word) => Object.hasOwn(TIERS, word));
+const args = words.filter((word) => !named.includes(word));
+// A filter need not match in every tier.
+if (named.length === 0 && args.length > 0) args.unshift('--passWithNoTests');
+
+const failed = [];
+for (const tier of named.length > 0 ? named : Object.keys(TIERS).filter((name) => name !== 'chaos')) {
+  console.error(`\n== ${tier} ==`);
+  if (!(await TIERS[tier](args))) failed.push(tier);
+}
+if (failed.length > 0) {
+  console.error(`\nFailed tiers: ${failed.join(', ')}`);
+  process.exitCode = 1;
+}

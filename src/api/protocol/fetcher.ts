@@ -1,0 +1,38 @@
+// Between the pool manager and the fetcher sidecar.
+import type { VersionRef } from './pool.js';
+
+export const FETCHER_PATH = {
+  /**
+   * POST `{ticket}`: a `Specialization`, or a problem. `function_load_failed` blames the code, `in_use` means that an
+   * earlier ticket was taken. A ticket that the controller does not redeem leaves the fetcher unused.
+   */
+  specialize: '/v1/specialize',
+  /** GET: a `FetcherState`. */
+  state: '/v1/state',
+  /** GET: 200 once the runtime listens and the fetcher has warmed itself. */
+  ready: '/readyz',
+} as const;
+
+/** Variables that `fission-bundle fetcher` and `fission-bundle builder` read. */
+export const FETCHER_ENV = {
+  controllerUrl: 'FISSION_CONTROLLER_URL',
+  /** The pod's name, or the build's id. */
+  instance: 'FISSION_INSTANCE',
+  /** The shared volume; default /userfunc. */
+  folder: 'FISSION_SHARED_DIR',
+  /** `1` when the runtime is known to be ours; otherwise it is checked by TCP alone until it has been specialized. */
+  native: 'FISSION_NATIVE_RUNTIME',
+  /** For `builder fetch` and `builder upload`. */
+  ticket: 'FISSION_TICKET',
+} as const;
+
+export interface Specialization {
+  native: boolean;
+  fetchMs: number;
+  loadMs: number;
+}
+
+export type FetcherState =
+  | { phase: 'generic' }
+  | (VersionRef & { phase: 'loading' | 'failed' })
+  | (VersionRef & { phase: 'specialized'; native: boolean });

@@ -1,0 +1,71 @@
+// Between a runtime and the rest: version 2 of Fission's protocol, and our additions. Every instance loads this file.
+import type { Signature } from '../resources/defaults.js';
+
+export const RUNTIME_PORT = 8888;
+export const FETCHER_PORT = 8000;
+export const SPECIALIZE_PATH = '/v2/specialize';
+
+/** Variables that our runtimes read at start. */
+export const RUNTIME_ENV = {
+  /** Default 0.0.0.0. */
+  host: 'FISSION_RUNTIME_HOST',
+  /** Default `RUNTIME_PORT`; 0 picks a free one. A runtime listens only once it has warmed itself. */
+  port: 'FISSION_RUNTIME_PORT',
+  /** When `1`, the end of standard input asks the runtime to stop, as SIGTERM does. */
+  stopOnEof: 'FISSION_RUNTIME_STOP_ON_EOF',
+} as const;
+
+/** Answered with a status below 300, or with a problem (`function_load_failed`) whose `stack` has file and line. */
+export interface SpecializeRequest {
+  filepath: string;
+  functionName: string;
+  /** Our addition; a plain image ignores it. */
+  fission?: {
+    name: string;
+    uid: string;
+    /** The uploaded name of a single file, for stack traces. */
+    filename?: string;
+    signature?: Signature;
+    env: Record<string, string>;
+    requestsPerInstance: number;
+    timeoutSeconds: number;
+  };
+}
+
+/** Our runtimes strip these from a function's own reply, and the router strips them from callers' requests. */
+export const RUNTIME_HEADER = {
+  /** With status 503: the call never reached user code. The runtime reads the body and keeps the connection. */
+  refused: 'x-fission-refused',
+  /** On a request, `1` asks for the cause and stack in a `function_error`. */
+  debug: 'x-fission-debug',
+  /**
+   * On a request to any path: the runtime itself answers 200 with a `RuntimeState`, from the thread that serves calls.
+   * It is never sent to an image that may be plain.
+   */
+  probe: 'x-fission-probe',
+  /** `1` on the answers to specialize and probe requests: this is one of our runtimes. */
+  native: 'x-fission-runtime',
+} as const;
+
+/** `version`: it holds no function, or another than `X-Fission-Function-Uid` names. */
+export type Refusal = 'version' | 'draining' | 'busy';
+
+export interface RuntimeState {
+  /** Set once a function is loaded. */
+  uid?: string;
+  inFlight: number;
+}
+
+/** A runtime keeps idle connections longer than the router, so that it never closes one that is about to be used. */
+export const ROUTER_KEEP_ALIVE_MS = 60_000;
+export const RUNTIME_KEEP_ALIVE_MS = 120_000;
+
+/**
+ * A line of standard output that starts with this mark holds a `RuntimeFrame` as JSON. One pipe keeps the order of
+ * both streams. Any other line is plain output.
+ */
+export const FRAME_MARK = '\u001e';
+
+export type RuntimeFrame =
+  | { type: 'listening'; port: number }
+  | { type: 'log'; stream: 'stdout' | 'stderr' | 'platform'; message: string; requestId?: string };

@@ -1,0 +1,37 @@
+import { createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
+import { PlatformError } from '../errors.js';
+import type { VersionRef } from './pool.js';
+
+/** Lets one instance or build fetch, or upload the build output of, one version. */
+export interface Ticket extends VersionRef {
+  purpose: 'run' | 'build' | 'upload';
+  instance: string;
+  /** Milliseconds since the epoch. */
+  expires: number;
+  /** Lets the controller refuse a second use. */
+  nonce: string;
+}
+
+/** The key is the API token, which the pool manager and the controller share and no fetcher holds. */
+function signature(payload: string, token: string | undefined): string {
+  return createHmac('sha256', `fission-ticket:${token ?? ''}`)
+    .update(payload)
+    .digest('base64url');
+}
+
+export function signTicket(ticket: Omit<Ticket, 'nonce'>, token: string | undefined): string {
+  const payload = Buffer.from(JSON.stringify({ ...ticket, nonce: randomUUID() })).toString('base64url');
+  return `${payload}.${signature(payload, token)}`;
+}
+
+export function verifyTicket(text: string, token: string | undefined, now = Date.now()): Ticket {
+  const [payload = ''] = text.split('.');
+  const given = Buffer.from(text.slice(payload.length + 1));
+  const expected = Buffer.from(signature(payload, token));
+  if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+    throw new PlatformError('unauthorized', 'The ticket was not signed by this installation.');
+  }
+  const ticket = JSON.parse(Buffer.from(payload, 'base64url').toString()) as Ticket;
+  if (ticket.expires < now) throw new PlatformError('unauthorized', 'The ticket has expired.');
+  return ticket;
+}

@@ -1,0 +1,174 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { ControllerClient } from '../clients/controller-client.js';
+import { hasCode, PlatformError } from '../errors.js';
+import type { Kind, View, WatchEvent } from '../resources/kinds.js';
+
+const RETRY_MS = 250;
+const SYNC_TIMEOUT_MS = 3000;
+/** Resources compared between two turns of the event loop, so that a relist stalls no call. */
+const SLICE = 200;
+
+export type Change<K extends Kind> = {
+  [P in K]: { kind: P; name: string; before: View<P> | undefined; after: View<P> | undefined };
+}[K];
+
+export interface ReplicaOptions<K extends Kind> {
+  /** Listed in this order: put what is referred to first. */
+  kinds: readonly K[];
+  onChange: (change: Change<K>) => void;
+  /** Called for the first failure of a run of them. */
+  onError: (error: unknown) => void;
+}
+
+/** A role's copy of the controller's resources. The watch stream keeps it current, and `poll` repairs it. */
+export class Replica<K extends Kind> {
+  private readonly items = new Map<Kind, Map<string, unknown>>();
+  /** The revision of each kind's last listing; earlier events are already in it. */
+  private readonly listedAt = new Map<Kind, number>();
+  private readonly waiters = new Set<{ revision: number; resolve: () => void }>();
+  private readonly stopped = new AbortController();
+  private stream: AbortController | undefined;
+  private listing: Promise<void> | undefined;
+  private revision = -1;
+  private failing = false;
+
+  constructor(
+    private readonly controller: ControllerClient,
+    private readonly options: ReplicaOptions<K>,
+  ) {
+    for (const kind of options.kinds) this.items.set(kind, new Map());
+  }
+
+  /** Whether a first listing has arrived. */
+  get loaded(): boolean {
+    return this.revision >= 0;
+  }
+
+  all<P extends K>(kind: P): ReadonlyMap<string, View<P>> {
+    return this.items.get(kind) as Map<string, View<P>>;
+  }
+
+  start(): void {
+    void this.follow();
+  }
+
+  stop(): void {
+    this.stopped.abort();
+    this.stream?.abort();
+  }
+
+  /** Resolves once a revision has been applied, or with 0, once the first listing has. Throws after a few seconds. */
+  async reach(revision: string | number, timeoutMs = SYNC_TIMEOUT_MS): Promise<void> {
+    if (this.revision >= Number(revision)) return;
+    await new Promise<void>((resolve, reject) => {
+      const timer = setTimeout(() => {
+        this.waiters.delete(waiter);
+        reject(new PlatformError('unavailable', 'The latest changes have not arrived from the controller.'));
+      }, timeoutMs).unref();
+      const waiter = {
+        revision: Number(revision),
+        resolve: () => {
+          clearTimeout(timer);
+          resolve();
+        },
+      };
+      this.waiters.add(waiter);
+    });
+  }
+
+  /** Compares revisions with the controller, and lists again if the stream does not close the gap. Never rejects. */
+  async poll(graceMs = 500): Promise<void> {
+    try {
+      const known = this.revision;
+      const latest = Number(await this.controller.revision(this.stopped.signal));
+      // A lower revision means that the store was restored from a backup.
+      if (latest < known) await this.relist();
+      else await this.reach(latest, graceMs).catch(() => this.relist());
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  private async follow(): Promise<void> {
+    let stale = true;
+    // One revision can hold several events, so a new stream replays the last one that a cut may have split.
+    let resumeAt = -1;
+    while (!this.stopped.signal.aborted) {
+      const stream = new AbortController();
+      try {
+        if (stale) await this.relist();
+        await this.listing;
+        stale = false;
+        this.stream = stream;
+        const listed = Math.min(...this.listedAt.values());
+        if (resumeAt < listed || resumeAt > this.revision) resumeAt = listed;
+        let current = resumeAt;
+        for await (const event of this.controller.watch(String(resumeAt), stream.signal)) {
+          if (stream.signal.aborted) break;
+          const revision = Number(event.revision);
+          if (revision > current) [resumeAt, current] = [current, revision];
+          this.failing = false;
+          this.apply(event, revision);
+        }
+      } catch (error) {
+        if (hasCode(error, 'revision_gone')) stale = true;
+        else if (!stream.signal.aborted) this.fail(error);
+      }
+      await sleep(RETRY_MS, undefined, { ref: false });
+    }
+  }
+
+  private apply({ kind, name, type, resource }: WatchEvent, revision: number): void {
+    if (revision < this.revision) return;
+    if (revision > (this.listedAt.get(kind) ?? Infinity))
+      this.set(kind, name, type === 'deleted' ? undefined : resource);
+    this.advance(revision);
+  }
+
+  private relist(): Promise<void> {
+    // The stream is stopped meanwhile, or an older listing could overwrite a newer event.
+    this.stream?.abort();
+    this.listing ??= this.listAll().finally(() => (this.listing = undefined));
+    return this.listing;
+  }
+
+  private async listAll(): Promise<void> {
+    for (const kind of this.options.kinds) {
+      const { items, revision } = await this.controller.list(kind, { signal: this.stopped.signal });
+      const known = this.all(kind);
+      const missing = new Set(known.keys());
+      for (const [index, item] of items.entries()) {
+        const { name } = item.metadata;
+        missing.delete(name);
+        if (JSON.stringify(known.get(name)) !== JSON.stringify(item)) this.set(kind, name, item);
+        if (index % SLICE === SLICE - 1) await nextTurn();
+      }
+      for (const name of missing) this.set(kind, name, undefined);
+      this.listedAt.set(kind, Number(revision));
+    }
+    this.failing = false;
+    this.advance(Math.min(...this.listedAt.values()));
+  }
+
+  private set(kind: Kind, name: string, after: unknown): void {
+    const items = this.items.get(kind);
+    const before = items?.get(name);
+    if (after !== undefined) items?.set(name, after);
+    else if (!items?.delete(name)) return;
+    this.options.onChange({ kind, name, before, after } as Change<K>);
+  }
+
+  private advance(revision: number): void {
+    this.revision = revision;
+    for (const waiter of this.waiters) {
+      if (waiter.revision > revision) continue;
+      this.waiters.delete(waiter);
+      waiter.resolve();
+    }
+  }
+
+  private fail(error: unknown): void {
+    if (!this.failing && !this.stopped.signal.aborted) this.options.onError(error);
+    this.failing = true;
+  }
+}

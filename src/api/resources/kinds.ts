@@ -1,0 +1,54 @@
+import type { Canary } from './canary.js';
+import type { Environment } from './environment.js';
+import type { FunctionResource } from './function.js';
+import type { HttpTrigger } from './http-trigger.js';
+import type { Secret } from './secret.js';
+import type { TimeTrigger } from './time-trigger.js';
+
+export interface ResourceOf {
+  environment: Environment;
+  function: FunctionResource;
+  httptrigger: HttpTrigger;
+  timetrigger: TimeTrigger;
+  secret: Secret;
+  canary: Canary;
+}
+
+export type Kind = keyof ResourceOf;
+
+export const COLLECTIONS: Record<Kind, string> = {
+  environment: '/v1/environments',
+  function: '/v1/functions',
+  httptrigger: '/v1/triggers/http',
+  timetrigger: '/v1/triggers/time',
+  secret: '/v1/secrets',
+  canary: '/v1/canaries',
+};
+
+/** A resource as it travels in JSON: its fields, without its methods. */
+export type View<K extends Kind> = Omit<ResourceOf[K], 'key'>;
+
+type Optional<T> = T extends unknown[] ? T : T extends object ? { [P in keyof T]?: Optional<T[P]> } : T;
+
+/** What a client sends: any field with a default may be left out. */
+export type Input<K extends Kind> = Optional<View<K>> & { metadata: { name: string } };
+
+export interface WriteResult {
+  name: string;
+  uid: string;
+}
+
+/** The `data` of one event of `GET /v1/watch`. A change of status alone is an `updated` too. */
+export type WatchEvent<K extends Kind = Kind> = {
+  [P in K]: {
+    type: 'created' | 'updated' | 'deleted';
+    kind: P;
+    name: string;
+    /** The version that the change concerns, which may not be the live one. */
+    uid: string;
+    /** Opaque to outside clients; among the roles, a growing decimal integer. */
+    revision: string;
+    /** What a list shows after the change; for `deleted`, what it showed before. */
+    resource: View<P>;
+  };
+}[K];

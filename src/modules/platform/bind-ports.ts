@@ -1,0 +1,43 @@
+import type { Config, Role, Settings } from './config/config.js';
+import { flagName } from './config/options/index.js';
+import { localUrl } from './http/addresses.js';
+import { Port } from './http/port.js';
+
+type PortKey = 'controllerPort' | 'poolmgrPort' | 'routerAdminPort' | 'routerPort';
+
+export const CONTROL_PORT_OF: Record<Role, PortKey> = {
+  controller: 'controllerPort',
+  poolmgr: 'poolmgrPort',
+  router: 'routerAdminPort',
+};
+
+export interface BoundPorts {
+  config: Config;
+  ports: Partial<Record<PortKey, Port>>;
+  /** Where this process listens, for the start-up log. */
+  urls: Partial<Record<'controller' | 'poolmgr' | 'routerAdmin' | 'router', string>>;
+}
+
+/** Binds the ports of the chosen roles, and completes the config with what that tells. */
+export async function bindPorts(settings: Settings): Promise<BoundPorts> {
+  const keys = settings.roles.map((role) => CONTROL_PORT_OF[role]);
+  if (settings.roles.includes('router')) keys.push('routerPort');
+  const hostOf = (key: PortKey): string => (key === 'routerPort' ? settings.routerHost : undefined) ?? settings.host;
+  const bound = { ...settings };
+  const urlOf = (key: PortKey): string => localUrl(hostOf(key), bound[key]);
+
+  const ports: BoundPorts['ports'] = {};
+  for (const key of keys) {
+    const port = await Port.bind(hostOf(key), settings[key], `--${flagName(key)}`);
+    ports[key] = port;
+    bound[key] = port.number;
+  }
+  const config = {
+    ...bound,
+    controllerUrl: settings.controllerUrl ?? urlOf('controllerPort'),
+    poolmgrUrl: settings.poolmgrUrl ?? urlOf('poolmgrPort'),
+    routerAdminUrl: settings.routerAdminUrl ?? urlOf('routerAdminPort'),
+    routerUrl: settings.routerUrl ?? urlOf('routerPort'),
+  };
+  return { config, ports, urls: Object.fromEntries(keys.map((key) => [key.replace(/Port$/, ''), urlOf(key)])) };
+}

@@ -1,0 +1,36 @@
+import envPaths from 'env-paths';
+import { choice, filePath, option, type Parser, port, seconds, text, url } from '../option.js';
+
+const address: Parser<string> = { ...text, placeholder: 'ADDRESS' };
+
+const token: Parser<string> = {
+  placeholder: 'TOKEN',
+  parse(value) {
+    if (/^[\x21-\x7e]+$/.test(value)) return value;
+    throw new Error('must be printable ASCII without spaces');
+  },
+};
+
+export const coreOptions = {
+  host: option(address, 'address of the control ports; any but loopback needs --token', '127.0.0.1'),
+  routerHost: option(address, 'address of the public port (default: as --host)'),
+  controllerPort: option(port, 'REST API, Swagger UI and console; 0 picks a free port, as for every port', 31313),
+  routerPort: option(port, "public port, which serves users' routes only", 31314),
+  poolmgrPort: option(port, "the pool manager's internal port", 31315),
+  routerAdminPort: option(port, "the router's internal port", 31316),
+  controllerUrl: option(url, 'where the controller is (default: its port on this machine)'),
+  poolmgrUrl: option(url, 'where the pool manager is (default: its port on this machine)'),
+  routerAdminUrl: option(url, "where a router's internal port is (default: that port on this machine)"),
+  routerUrl: option(url, 'the public address shown to users (default: the public port on this machine)'),
+  token: option(token, 'bearer token for the control ports'),
+  dataDir: option(
+    filePath,
+    'embedded store, code files and local instances',
+    envPaths('fission-ts', { suffix: '' }).data,
+  ),
+  pollInterval: option(seconds(0.1), 'how often a role checks its copy of the resources against the controller', 3),
+  shutdownDelay: option(seconds(), 'after SIGTERM, how long a role stays up but unready, for load balancers', 0),
+  shutdownTimeout: option(seconds(1), 'after that delay, the longest that a role waits for its calls', 90),
+  logLevel: option(choice('debug', 'info', 'warn', 'error'), 'least severe level that is logged', 'info'),
+  logFormat: option(choice('auto', 'json', 'pretty'), 'auto is pretty on a terminal and JSON elsewhere', 'auto'),
+};

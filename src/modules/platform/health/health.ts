@@ -1,0 +1,32 @@
+/** Readiness of the whole process: the roles in it share one instance. */
+export class Health {
+  private readonly checks = new Map<string, () => boolean | Promise<boolean>>();
+  private phase: 'starting' | 'running' | 'stopping' = 'starting';
+
+  get stopping(): boolean {
+    return this.phase === 'stopping';
+  }
+
+  /** `/readyz` fails, naming `what`, while the check is false or throws. A check answers within a few seconds. */
+  require(what: string, check: () => boolean | Promise<boolean>): void {
+    this.checks.set(what, check);
+  }
+
+  enter(phase: 'running' | 'stopping'): void {
+    this.phase = phase;
+  }
+
+  /** What readiness waits for; empty when ready. */
+  async missing(): Promise<string[]> {
+    if (this.phase !== 'running') return [`the process is ${this.phase}`];
+    const results = await Promise.all(
+      [...this.checks].map(async ([what, check]) => {
+        const passed = await Promise.resolve()
+          .then(check)
+          .catch(() => false);
+        return passed ? [] : [`waiting for ${what}`];
+      }),
+    );
+    return results.flat();
+  }
+}

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { type AddressInfo, Server as NetServer } from 'node:net';
+import { messageOf } from '../../../api/errors.js';
+import { StartupError } from '../startup-error.js';
+
+/** Longer than load balancers keep an idle connection, so that they are the ones to close it. */
+const KEEP_ALIVE_MS = 620_000;
+const BACKLOG = 4096;
+const MAX_EARLY_REQUESTS = 1000;
+/** While closing, how long a kept-alive caller has to send a last request and be told to reconnect. */
+const LINGER_MS = 200;
+
+const BIND_FAILURES: Record<string, string> = {
+  EADDRINUSE: 'it is already in use',
+  EACCES: 'this user may not use it',
+  EADDRNOTAVAIL: 'this machine has no such address',
+  ENOTFOUND: 'the host name is unknown',
+};
+
+/**
+ * A listening port. All are bound before any role loads, so a taken one fails fast and the roles of one process know
+ * each other's addresses even with port 0. Requests wait until `serve` is called.
+ */
+export class Port {
+  readonly server: Server;
+  private early: [IncomingMessage, ServerResponse][] = [];
+  private closing: Promise<void> | undefined;
+  private listener: RequestListener = (request, response) => {
+    if (this.early.push([request, response]) > MAX_EARLY_REQUESTS) this.early.shift()?.[1].destroy();
+  };
+
+  private constructor() {
+    // No limit on a whole request: the roles bound each silence instead, so that slow uploads can finish.
+    const options = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: 0, headersTimeout: 60_000, noDelay: true };
+    this.server = createServer(options, (request, response) => {
+      if (this.closing) response.shouldKeepAlive = false;
+      this.listener(request, response);
+    });
+  }
+
+  static async bind(host: string, number: number, flag: string): Promise<Port> {
+    const port = new Port();
+    try {
+      await once(port.server.listen({ host, port: number, backlog: BACKLOG }), 'listening');
+    } catch (error) {
+      const reason = BIND_FAILURES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+      throw new StartupError(`cannot listen on ${host}:${number} (${flag}): ${reason}`);
+    }
+    return port;
+  }
+
+  get number(): number {
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  serve(listener: RequestListener): void {
+    this.listener = listener;
+    for (const [request, response] of this.early.splice(0)) if (!response.destroyed) listener(request, response);
+  }
+
+  /** Takes no more connections and lets requests finish, for up to `timeoutMs`. Upgraded sockets are their owner's. */
+  close(timeoutMs: number): Promise<void> {
+    this.closing ??= new Promise((resolve) => {
+      const sweep = setInterval(() => this.server.closeIdleConnections(), LINGER_MS);
+      const deadline = setTimeout(() => {
+        this.server.closeAllConnections();
+        done();
+      }, timeoutMs);
+      const done = (): void => {
+        clearInterval(sweep);
+        clearTimeout(deadline);
+        resolve();
+      };
+      // http.Server's own close() would cut idle connections at once, racing with requests already on their way.
+      NetServer.prototype.close.call(this.server, done);
+    });
+    return this.closing;
+  }
+}
+
+/** The injection token of the router's public `Port`. */
+export const PUBLIC_PORT = Symbol('PublicPort');
+/** The injection token of the `Port` that a role's Nest application serves. */
+export const CONTROL_PORT = Symbol('ControlPort');

@@ -1,0 +1,34 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import { ControllerClient } from '../../api/clients/controller-client.js';
+import { CONFIG, type Config } from './config/config.js';
+import { Health } from './health/health.js';
+import { ProbesController } from './health/probes.controller.js';
+import { CONTROL_PORT, type Port, PUBLIC_PORT } from './http/port.js';
+import { Log } from './logging/log.js';
+import { Metrics } from './metrics/metrics.js';
+
+export interface RoleContext {
+  config: Config;
+  log: Log;
+  health: Health;
+  controlPort: Port;
+  /** The router's only. */
+  publicPort?: Port | undefined;
+}
+
+/** What every role can inject. */
+@Module({})
+export class PlatformModule {
+  static forRole({ config, log, health, controlPort, publicPort }: RoleContext): DynamicModule {
+    const providers = [
+      { provide: CONFIG, useValue: config },
+      { provide: Log, useValue: log },
+      { provide: Health, useValue: health },
+      { provide: CONTROL_PORT, useValue: controlPort },
+      { provide: PUBLIC_PORT, useValue: publicPort ?? null },
+      { provide: ControllerClient, useValue: new ControllerClient(config.controllerUrl, config.token) },
+      Metrics,
+    ];
+    return { module: PlatformModule, global: true, controllers: [ProbesController], providers, exports: providers };
+  }
+}

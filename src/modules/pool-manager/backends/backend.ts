@@ -1,0 +1,105 @@
+import type { Specialization } from '../../../api/protocol/fetcher.js';
+import type { PendingVersion } from '../../../api/protocol/internal.js';
+import type { LogLine } from '../../../api/protocol/observations.js';
+import type { VersionRef } from '../../../api/protocol/pool.js';
+import type { View } from '../../../api/resources/kinds.js';
+
+/** What an instance was specialized for. The backend keeps it with the instance, so that a restart can adopt it. */
+export interface Assignment extends VersionRef {
+  /** Changes with the secrets that were loaded. Short, and safe as a label value. Unknown if adopted mid-claim. */
+  stamp?: string;
+  native: boolean;
+}
+
+export interface BackendInstance {
+  id: string;
+  environment: string;
+  /** The `template` of its pool when it was made. */
+  template: string;
+  /** The runtime's address. */
+  url: string;
+  /** Missing while it is generic. */
+  assignment?: Assignment;
+  pid?: number;
+  pod?: string;
+}
+
+export type Output = Pick<LogLine, 'stream' | 'message' | 'requestId'>;
+
+export interface BackendObserver {
+  /** A generic instance can be claimed, or a specialized one was found at start. Called once for each. */
+  ready(instance: BackendInstance): void;
+  /** Called once for each instance that was ready, after its last output. `reason` is for the function's owner. */
+  gone(id: string, reason: string): void;
+  /** A line from an instance, from its claim on. */
+  output(id: string, line: Output): void;
+  /** Why a pool's instances do not start, in plain words; undefined once they do. */
+  poolProblem(environment: string, problem: string | undefined): void;
+}
+
+export interface SpecializeOrder extends VersionRef {
+  stamp: string;
+  ticket: string;
+  signal: AbortSignal;
+}
+
+export interface BuildOrder extends PendingVersion {
+  /** The `instance` of both tickets. */
+  id: string;
+  settings: View<'environment'>;
+  fetchTicket: string;
+  uploadTicket: string;
+  timeoutSeconds: number;
+  signal: AbortSignal;
+  output(line: Output): void;
+}
+
+/** Starts, watches and ends instances and builds. It holds no policy. */
+export abstract class Backend {
+  /** The most instances, generic and specialized together, that may exist at once. */
+  abstract readonly capacity: number;
+
+  /** Resolves once all that exists has been reported, with the environments that already have a pool. */
+  abstract start(observer: BackendObserver): Promise<string[]>;
+
+  /** Ends instances that cannot outlive the pool manager, gracefully, and leaves the others for the next one. */
+  abstract stop(): Promise<void>;
+
+  /**
+   * Changes exactly when instances of the environment have to be replaced, by an upgrade too.
+   * Throws `function_load_failed`, naming the cause, for an environment that this backend cannot run.
+   */
+  abstract template(environment: View<'environment'>): string;
+
+  /**
+   * Keeps `size` generic instances of the environment's current template, replacing those that are claimed or die.
+   * Returns at once and converges in the background; a failure is a `poolProblem`.
+   */
+  abstract setPool(environment: View<'environment'>, size: number): void;
+
+  /** Ends the pool's generic instances. Specialized ones stay. */
+  abstract deletePool(environment: string): void;
+
+  /**
+   * Takes a generic instance out of its pool and loads a function into it. After a failure the caller ends it.
+   * `function_load_failed` blames the code; any other error, the instance or the platform.
+   */
+  abstract specialize(id: string, order: SpecializeOrder): Promise<Specialization>;
+
+  /** Asks an instance to stop, and kills it after the grace period. Resolves when it is gone; never rejects. */
+  abstract end(id: string, graceSeconds: number): Promise<void>;
+
+  /** Fetches the source, runs the builder and uploads its output. `function_load_failed` means the build failed. */
+  abstract build(order: BuildOrder): Promise<void>;
+}
+
+/** Which of several pool managers acts. The others stand by, and relay to it. */
+export abstract class Leadership {
+  /** The holder's URL while another process holds the role, as far as it is known. */
+  abstract readonly holderUrl: string | undefined;
+
+  /** Resolves when this process holds the role. `onLost` is called if it ever stops holding it unasked. */
+  abstract acquire(onLost: () => void): Promise<void>;
+
+  abstract release(): Promise<void>;
+}

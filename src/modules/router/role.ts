@@ -1,0 +1,4 @@
+import type { RoleDefinition } from '../platform/role-app.js';
+import { RouterModule } from './router.module.js';
+
+export const role: RoleDefinition = { module: () => RouterModule };

@@ -1,0 +1,28 @@
+import type { Readable } from 'node:stream';
+
+export interface BlobInfo {
+  id: string;
+  modifiedAt: Date;
+}
+
+/** Opaque blobs, named by letters, digits and dashes. A store that does not answer gives `store_unavailable`. */
+export abstract class FileStore {
+  /** Throws a `StartupError` for what cannot heal. A server that is merely down does not fail it. */
+  abstract start(): Promise<void>;
+
+  abstract stop(): Promise<void>;
+
+  /** Durable when it resolves. If the content fails, its error is thrown and nothing is stored. */
+  abstract write(id: string, content: AsyncIterable<Uint8Array>): Promise<void>;
+
+  /** Throws `not_found` before any byte is read. */
+  abstract read(id: string): Promise<Readable>;
+
+  /** A missing blob is no error. */
+  abstract delete(id: string): Promise<void>;
+
+  abstract list(): AsyncIterable<BlobInfo>;
+
+  /** Removes what interrupted writes left behind before that time. */
+  abstract discardPartial(before: Date): Promise<void>;
+}

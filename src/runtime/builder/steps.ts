@@ -1,0 +1,3 @@
+export function runBuilderStep(args: string[]): Promise<void> {
+  return Promise.reject(new Error(`The builder step "${args.join(' ')}" is not built yet.`));
+}

@@ -1,0 +1,3 @@
+export function runFetcher(): Promise<void> {
+  return Promise.reject(new Error('The fetcher is not built yet.'));
+}

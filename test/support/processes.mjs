@@ -1,0 +1,80 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+
+export const makeTempFolder = () => mkdtempSync(path.join(tmpdir(), 'fission-test-'));
+export const removeFolder = (folder) => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+
+/** Free ports from below the ephemeral range, so that no outgoing connection takes one while its server is down. */
+export async function freePorts(count) {
+  const servers = [];
+  while (servers.length < count) {
+    const server = createServer().listen(10_000 + Math.floor(Math.random() * 20_000), '127.0.0.1');
+    await once(server, 'listening').then(
+      () => servers.push(server),
+      () => {},
+    );
+  }
+  const ports = servers.map((server) => server.address().port);
+  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  return ports;
+}
+
+/** False for a zombie too: an orphan stays one where the init process is slow to collect it. */
+export function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+const MAX_OUTPUT = 1_000_000;
+
+/** A server under test. It can be killed, frozen and started again with the same arguments. */
+export class Daemon {
+  output = '';
+
+  constructor(command, args, options = {}) {
+    Object.assign(this, { command, args, options });
+  }
+
+  get pid() {
+    return this.child.pid;
+  }
+
+  get running() {
+    return this.child !== undefined && this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  spawn() {
+    this.output = '';
+    this.child = spawn(this.command, this.args, { stdio: ['ignore', 'pipe', 'pipe'], ...this.options });
+    this.exited = once(this.child, 'exit').then(([code, signal]) => code ?? signal);
+    for (const stream of [this.child.stdout, this.child.stderr]) {
+      stream.setEncoding('utf8').on('data', (text) => (this.output = (this.output + text).slice(-MAX_OUTPUT)));
+    }
+    return this;
+  }
+
+  freeze() {
+    this.child.kill('SIGSTOP');
+  }
+
+  thaw() {
+    this.child.kill('SIGCONT');
+  }
+
+  /** Gives the exit code, or the signal that ended it. */
+  async stop(signal = 'SIGTERM') {
+    if (this.running) {
+      this.child.kill(signal);
+      if (process.platform !== 'win32') this.thaw();
+    }
+    return this.exited;
+  }
+}
