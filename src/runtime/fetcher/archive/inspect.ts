@@ -1,0 +1,57 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import type { CodeFormat, UnpackLimits } from '../../../api/protocol/internal.js';
+import type { RuntimeName } from '../../../api/resources/defaults.js';
+import { hasDependencies, isTypeScriptSource, listsRequirements, parseManifest } from '../../builder/project.js';
+import { collect } from './entry.js';
+import { detectFormat, HEAD_BYTES } from './format.js';
+import { walkArchive } from './walk.js';
+
+export interface CodeInspection {
+  format: CodeFormat;
+  /** The runtimes whose built-in builder has work to do. */
+  buildsFor: RuntimeName[];
+}
+
+const MANIFEST = /^([^/]+\/)?(package\.json|requirements\.txt)$/;
+/** A larger manifest is left for the builder to judge. */
+const MAX_MANIFEST_BYTES = 1024 * 1024;
+
+/** Tells what uploaded code is, and refuses an archive that an instance would refuse to unpack. */
+export async function inspectCode(
+  path: string,
+  { filename, limits }: { filename?: string | undefined; limits: UnpackLimits },
+): Promise<CodeInspection> {
+  const format = detectFormat(await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })), filename);
+  if (format === 'file') return { format, buildsFor: isTypeScriptSource(filename ?? '') ? ['node'] : [] };
+
+  const withoutWork = new Set<string>();
+  const { entries, top } = await walkArchive(path, format, limits, (entry) => {
+    withoutWork.delete(entry.path);
+    if (entry.type !== 'file' || !MANIFEST.test(entry.path) || entry.size > MAX_MANIFEST_BYTES) return undefined;
+    return collect((bytes) => {
+      if (!asksForPackages(entry.path, bytes)) withoutWork.add(entry.path);
+    });
+  });
+
+  const prefix = top === undefined ? '' : `${top}/`;
+  const needs = (manifest: string, installed: string): boolean =>
+    entries.has(prefix + manifest) && !withoutWork.has(prefix + manifest) && !entries.has(prefix + installed);
+  const hasTypeScript = [...entries.values()].some(
+    (entry) => entry.type === 'file' && isTypeScriptSource(entry.path.slice(prefix.length)),
+  );
+  const buildsFor: RuntimeName[] = [];
+  if (hasTypeScript || needs('package.json', 'node_modules')) buildsFor.push('node');
+  if (needs('requirements.txt', '.packages')) buildsFor.push('python');
+  return { format, buildsFor };
+}
+
+function asksForPackages(path: string, bytes: Buffer): boolean {
+  if (path.endsWith('.txt')) return listsRequirements(bytes);
+  try {
+    return hasDependencies(parseManifest(bytes));
+  } catch {
+    // The builder says what is wrong with it.
+    return true;
+  }
+}
