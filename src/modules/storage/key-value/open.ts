@@ -1,0 +1,9 @@
+import type { Config } from '../../platform/config/config.js';
+import type { Log } from '../../platform/logging/log.js';
+import type { KeyValueDriver } from './key-value-driver.js';
+
+/** The driver that the settings choose, not yet started. The other one's library is never loaded. */
+export async function openKeyValueDriver(config: Config, _log: Log): Promise<KeyValueDriver> {
+  const { LmdbDriver } = await import('./lmdb/lmdb-driver.js');
+  return new LmdbDriver(config.dataDir);
+}
