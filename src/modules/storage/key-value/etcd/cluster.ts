@@ -1,0 +1,104 @@
+import type { Etcd3, IOptions } from 'etcd3';
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PlatformError } from '../../../../api/errors.js';
+import type { Log } from '../../../platform/logging/log.js';
+import { createClient } from './create-client.js';
+import { isElection, isMemberFailure, reasonFor, wasNeverApplied } from './failures.js';
+
+/** For one operation, whichever members it tries. The API promises an answer within 5 s. */
+const BUDGET_MS = 3500;
+const ELECTION_PAUSE_MS = 100;
+
+export interface Member {
+  url: string;
+  client: Etcd3;
+  /** Aborted when the cluster moves on to another member, so that watches follow. */
+  inUse: AbortController;
+}
+
+type Call<T> = (client: Etcd3, options: { deadline: number }) => Promise<T>;
+
+function unlimitedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(Infinity, controller.signal);
+  return controller;
+}
+
+/** Keeps to one member until that fails, and then moves to the next. */
+export class Cluster {
+  private readonly members: Member[];
+  private turn = 0;
+  private failing = false;
+  /** A read leaves time to ask a second member. */
+  private readonly readMs: number;
+
+  constructor(
+    endpoints: IOptions[],
+    private readonly log: Log,
+  ) {
+    this.readMs = endpoints.length > 1 ? BUDGET_MS * 0.4 : BUDGET_MS;
+    this.members = endpoints.map((options) => ({
+      url: String(options.hosts),
+      client: createClient(options, this.readMs),
+      inUse: unlimitedController(),
+    }));
+  }
+
+  get current(): Member {
+    return this.members[this.turn % this.members.length] as Member;
+  }
+
+  read<T>(call: Call<T>): Promise<T> {
+    return this.attempt(call, this.readMs, isMemberFailure);
+  }
+
+  /** A write that was sent but not answered may have happened, so it is never repeated. */
+  write<T>(call: Call<T>): Promise<T> {
+    return this.attempt(call, BUDGET_MS, wasNeverApplied);
+  }
+
+  /** Calls that fail together move on by one member only. */
+  leave(member: Member): void {
+    if (member !== this.current) return;
+    const { inUse } = member;
+    member.inUse = unlimitedController();
+    this.turn++;
+    inUse.abort();
+  }
+
+  close(): void {
+    for (const { client } of this.members) client.close();
+  }
+
+  private async attempt<T>(call: Call<T>, attemptMs: number, mayRepeat: (error: unknown) => boolean): Promise<T> {
+    const end = Date.now() + BUDGET_MS;
+    // One try more than there are members, since the first may only find that its connection is stale.
+    for (let triesLeft = this.members.length; ; triesLeft--) {
+      const member = this.current;
+      try {
+        const result = await call(member.client, { deadline: Math.min(end, Date.now() + attemptMs) });
+        if (this.failing) this.log.info(`etcd at ${member.url} answers again`);
+        this.failing = false;
+        return result;
+      } catch (error) {
+        if (isMemberFailure(error)) this.leave(member);
+        const hasTime = end - Date.now() > 2 * ELECTION_PAUSE_MS;
+        if (!mayRepeat(error) || !hasTime) throw this.unavailable(member, error);
+        if (isElection(error)) {
+          triesLeft = this.members.length;
+          await sleep(ELECTION_PAUSE_MS);
+        } else if (triesLeft === 0) throw this.unavailable(member, error);
+      }
+    }
+  }
+
+  private unavailable({ url }: Member, cause: unknown): PlatformError {
+    const detail = `etcd at ${url} is unavailable: ${reasonFor(cause)}`;
+    if (!this.failing && isMemberFailure(cause)) {
+      this.log.warn(detail);
+      this.failing = true;
+    }
+    return new PlatformError('store_unavailable', `${detail}.`, { cause });
+  }
+}

@@ -1,0 +1,60 @@
+import { S3 } from '@aws-sdk/client-s3';
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { Daemon, freePorts, makeTempFolder, removeFolder } from './processes.mjs';
+import { eventually } from './wait.mjs';
+
+const BUCKET = 'fission';
+const KEYS = { accessKeyId: 'test-access-key', secretAccessKey: 'test-secret-key' };
+const PORT_FLAGS = ['s3', 'master', 'volume', 'filer'].flatMap((part) => [`-${part}.port`, `-${part}.port.grpc`]);
+
+/**
+ * A real S3 server (SeaweedFS, the program `weed`) with one bucket. Pass `bucketUrl` as `--s3-url`, with `env` among
+ * the variables. After `stop()`, `start()` brings it back with its data.
+ */
+export class Seaweed extends Daemon {
+  env = { AWS_ACCESS_KEY_ID: KEYS.accessKeyId, AWS_SECRET_ACCESS_KEY: KEYS.secretAccessKey };
+
+  static async create(host = '127.0.0.1') {
+    const ports = await freePorts(PORT_FLAGS.length);
+    const folder = makeTempFolder();
+    const config = path.join(folder, 's3.json');
+    const credentials = [{ accessKey: KEYS.accessKeyId, secretKey: KEYS.secretAccessKey }];
+    writeFileSync(config, JSON.stringify({ identities: [{ name: 'test', credentials, actions: ['Admin'] }] }));
+    const args = [
+      ...['server', '-s3', `-dir=${folder}`, `-ip=${host}`, `-ip.bind=${host}`, `-s3.config=${config}`],
+      ...PORT_FLAGS.map((flag, index) => `${flag}=${ports[index]}`),
+      ...['-s3.port.iceberg=0', '-master.telemetry=false', '-master.volumeSizeLimitMB=256', '-volume.max=32'],
+      ...['-volume.preStopSeconds=0', '-volume.minFreeSpace=0', '-master.electionTimeout=500ms'],
+    ];
+    const url = `http://${host}:${ports[0]}`;
+    const client = new S3({ endpoint: url, region: 'us-east-1', forcePathStyle: true, credentials: { ...KEYS } });
+    const seaweed = new Seaweed('weed', args, { cwd: folder });
+    Object.assign(seaweed, { folder, client, bucket: BUCKET, bucketUrl: `${url}/${BUCKET}` });
+    return seaweed.start().catch(async (error) => {
+      await seaweed.destroy();
+      throw new Error(`SeaweedFS did not get ready:\n${seaweed.output}`, { cause: error });
+    });
+  }
+
+  /** It listens well before it can store anything. */
+  async start() {
+    this.spawn();
+    const probe = { Bucket: BUCKET, Key: 'ready' };
+    await eventually(
+      async () => {
+        await this.client.headBucket(probe).catch(() => this.client.createBucket(probe));
+        await this.client.putObject({ ...probe, Body: Buffer.alloc(4096) });
+        await this.client.deleteObject(probe);
+      },
+      { intervalMs: 200 },
+    );
+    return this;
+  }
+
+  async destroy() {
+    this.client.destroy();
+    await this.stop('SIGKILL');
+    removeFolder(this.folder);
+  }
+}
