@@ -69,3 +69,16 @@ export const FRAME_MARK = '\u001e';
 export type RuntimeFrame =
   | { type: 'listening'; port: number }
   | { type: 'log'; stream: 'stdout' | 'stderr' | 'platform'; message: string; requestId?: string };
+
+/** A longer line is cut here, in characters, and ends with a note of how much is missing. */
+export const MAX_LOG_LINE = 8000;
+
+/** The steps of a runtime that is asked to stop. */
+export const STOP = {
+  /** It refuses calls unstarted for at least this long. */
+  refuseMs: 200,
+  /** Calls may finish until the newest is `timeoutSeconds` old, and for at least this long. */
+  minCallsMs: 2000,
+  /** Then the function's shutdown hook may take this long. */
+  hookMs: 10_000,
+} as const;

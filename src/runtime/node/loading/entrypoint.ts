@@ -1,0 +1,94 @@
+import { messageOf } from '../../../api/errors.js';
+import { fs, path } from '../builtins.js';
+import { FunctionFault } from '../logs/describe-error.js';
+import { fileIn, type FunctionFolder } from './function-folder.js';
+import { isEsModule } from './import-file.js';
+
+export interface Entrypoint {
+  file: string;
+  /** Undefined for the default export. */
+  exportName?: string | undefined;
+}
+
+const ENDINGS = ['.js', '.mjs', '.cjs'];
+const SCRIPT = /\.[cm]?js$/;
+const TYPESCRIPT = /\.([cm]?)tsx?$/;
+
+function findScript(folder: string, name: string): string | undefined {
+  // The builder compiles x.ts to x.js beside it.
+  const compiled = name.replace(TYPESCRIPT, '.$1js');
+  const stems = [compiled, `${compiled}/index`];
+  const candidates = [...stems.flatMap((stem) => ENDINGS.map((ending) => stem + ending)), compiled];
+  if (SCRIPT.test(compiled)) candidates.unshift(compiled);
+  for (const candidate of candidates) {
+    const file = fileIn(folder, candidate);
+    if (file) return file;
+  }
+  return undefined;
+}
+
+function readMain(folder: string): string | undefined {
+  const manifest = path.join(folder, 'package.json');
+  if (!fs.existsSync(manifest)) {
+    // Otherwise the `type` of whatever project holds the data folder would apply.
+    try {
+      fs.writeFileSync(manifest, '{}');
+    } catch {
+      // A read-only folder is not in a data folder.
+    }
+    return undefined;
+  }
+  try {
+    const { main } = JSON.parse(fs.readFileSync(manifest, 'utf8').replace(/^\uFEFF/, '')) as { main?: unknown };
+    return typeof main === 'string' ? main : undefined;
+  } catch (error) {
+    throw new FunctionFault(`package.json is not valid: ${messageOf(error)}`);
+  }
+}
+
+function listScripts(folder: string): string[] {
+  return fs.readdirSync(folder).filter((name) => SCRIPT.test(name) && !name.startsWith('.'));
+}
+
+function defaultScript(folder: string, main: string | undefined): string | undefined {
+  const named = (main && findScript(folder, main)) || findScript(folder, 'index');
+  if (named) return named;
+  const [only, ...others] = listScripts(folder);
+  return only && others.length === 0 ? path.join(folder, only) : undefined;
+}
+
+function inFolder(folder: string, entrypoint: string): Entrypoint {
+  const main = readMain(folder);
+  const whole = entrypoint === '' ? defaultScript(folder, main) : findScript(folder, entrypoint);
+  if (whole) return { file: whole };
+  const dot = entrypoint.lastIndexOf('.');
+  const namesFile = SCRIPT.test(entrypoint) || TYPESCRIPT.test(entrypoint);
+  const file = dot < 0 ? defaultScript(folder, main) : findScript(folder, entrypoint.slice(0, dot));
+  if (file && !namesFile) return { file, exportName: entrypoint.slice(dot + 1) };
+  const problem = entrypoint
+    ? `The entrypoint "${entrypoint}" names no script.`
+    : 'It is not clear which file to load.';
+  const scripts = listScripts(folder).slice(0, 20).join(', ') || 'none';
+  throw new FunctionFault(
+    `${problem} Set the entrypoint to file or file.export. Scripts in the top folder: ${scripts}.`,
+  );
+}
+
+/** Saves a single file under its own name, in such a way that Node reads it as the kind of module that it is. */
+function placeFile(folder: string, name: string, bytes: Buffer): string {
+  const [type, ending] = isEsModule(bytes.toString()) ? ['module', '.mjs'] : ['commonjs', '.cjs'];
+  const file = path.join(folder, name.endsWith('.js') || name.endsWith(ending) ? name : name + ending);
+  fs.writeFileSync(path.join(folder, 'package.json'), `{"type":"${type}"}`);
+  fs.writeFileSync(file, bytes);
+  return file;
+}
+
+export function findEntrypoint({ folder, single }: FunctionFolder, entrypoint: string): Entrypoint {
+  if (!single) return inFolder(folder, entrypoint);
+  const name = single.name ?? 'function.js';
+  const namesFile = ['', name, path.parse(name).name].includes(entrypoint) || SCRIPT.test(entrypoint);
+  return {
+    file: placeFile(folder, name, single.bytes),
+    exportName: namesFile ? undefined : entrypoint.slice(entrypoint.lastIndexOf('.') + 1),
+  };
+}

@@ -1,0 +1,44 @@
+import type { Signature } from '../../../api/resources/defaults.js';
+import { http } from '../builtins.js';
+import { FunctionFault } from '../logs/describe-error.js';
+
+export type AnyFunction = (...args: unknown[]) => unknown;
+
+export function member(value: unknown, name: string): unknown {
+  return (value as Record<string, unknown> | null | undefined)?.[name];
+}
+
+export function isFunction(value: unknown): value is AnyFunction {
+  return typeof value === 'function';
+}
+
+/** The signature that a value has by its shape. That of a plain function cannot be told. */
+export function recognize(value: unknown): Signature | undefined {
+  if (value instanceof http.Server) return 'http';
+  if (isFunction(value) && isFunction(member(value, 'handle')) && isFunction(member(value, 'use'))) return 'http';
+  return isFunction(member(value, 'fetch')) ? 'fetch' : undefined;
+}
+
+const isHandler = (value: unknown) => isFunction(value) || recognize(value) !== undefined;
+
+export function exportNames(exports: unknown): string[] {
+  return Object.keys(exports ?? {}).filter((name) => name !== 'onShutdown' && isHandler(member(exports, name)));
+}
+
+/** A named export. A module may hold its functions in its default export. */
+export function namedExport(exports: unknown, name: string): unknown {
+  const holder = [exports, member(exports, 'default')].find((candidate) => Object.hasOwn(candidate ?? {}, name));
+  return member(holder, name);
+}
+
+/** The export that the entrypoint names; or the default one, `handler`, or the only one that could be called. */
+export function pickExport(exports: unknown, name: string | undefined, file: string): unknown {
+  const names = exportNames(exports);
+  if (name === undefined) {
+    const only = names.length === 1 ? names.map((key) => member(exports, key)) : [];
+    return [member(exports, 'default'), exports, namedExport(exports, 'handler'), ...only].find(isHandler);
+  }
+  const named = namedExport(exports, name) ?? (name === 'default' ? exports : undefined);
+  if (isHandler(named)) return named;
+  throw new FunctionFault(`${file} exports no function "${name}". It exports: ${names.join(', ') || 'no named one'}.`);
+}

@@ -1,0 +1,68 @@
+import type { Server } from 'node:http';
+import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
+import type { Signature } from '../../../api/resources/defaults.js';
+import { path } from '../builtins.js';
+import { FunctionFault } from '../logs/describe-error.js';
+import type { LoadedFunction } from '../server/language.js';
+import { waitWhile, watchBackgroundWork } from '../server/wait.js';
+import { serveFission } from '../signatures/fission.js';
+import { findEntrypoint } from './entrypoint.js';
+import { exportNames, isFunction, member, namedExport, pickExport, recognize } from './exports.js';
+import { enterFunctionFolder } from './function-folder.js';
+import { importFile } from './import-file.js';
+import { ListenTakeover } from './listen-takeover.js';
+
+/** How long an app that exports nothing may take to call `listen`, as long as it is busy with something. */
+const LISTEN_WAIT_MS = 15_000;
+
+async function adapt(signature: Signature, handler: unknown, order: SpecializeRequest): Promise<LoadedFunction> {
+  if (signature === 'fetch') return (await import('../signatures/fetch.js')).serveFetch(handler);
+  if (!isFunction(handler)) {
+    throw new FunctionFault(
+      `The signature "${signature}" needs a function, but this is a "${recognize(handler) ?? ''}" app.`,
+    );
+  }
+  if (signature === 'lambda') return (await import('../signatures/lambda.js')).serveLambda(handler, order.fission);
+  return serveFission(handler);
+}
+
+function nothingToServe(file: string, exports: unknown): FunctionFault {
+  const names = exportNames(exports);
+  return new FunctionFault(
+    names.length > 0
+      ? `${file} has no default export. Set the entrypoint to file.export, with one of: ${names.join(', ')}.`
+      : `${file} exports no function and starts no server. Use "export default" or "module.exports =".`,
+  );
+}
+
+export async function loadFunction(order: SpecializeRequest): Promise<LoadedFunction> {
+  const place = enterFunctionFolder(order);
+  const { file, exportName } = findEntrypoint(place, order.functionName);
+  const shownName = path.relative(place.folder, file);
+  const declared = order.fission?.signature;
+  const takeover = new ListenTakeover();
+  if (declared !== undefined && declared !== 'http' && declared !== 'fetch') takeover.giveBack();
+  const working = watchBackgroundWork();
+
+  const { exports } = await importFile(file);
+  const handler = pickExport(exports, exportName, shownName);
+  if (handler === undefined) {
+    if ((declared ?? 'http') === 'http')
+      await waitWhile(() => !takeover.server && working(), Date.now() + LISTEN_WAIT_MS);
+    if (!takeover.server) throw nothingToServe(shownName, exports);
+  }
+
+  const serves = (server: Server) => server === handler || server.listeners('request').some((own) => own === handler);
+  const listens = takeover.server !== undefined && (handler === undefined || serves(takeover.server));
+  const signature = declared ?? (listens ? 'http' : recognize(handler)) ?? 'fission';
+  if (signature === 'fission') takeover.giveBack();
+  else takeover.limitTo(serves);
+
+  const loaded =
+    signature === 'http'
+      ? (await import('../signatures/http.js')).serveHttp(handler, takeover)
+      : await adapt(signature, handler, order);
+  const hook = namedExport(exports, 'onShutdown') ?? member(handler, 'onShutdown');
+  if (isFunction(hook)) loaded.onShutdown = hook;
+  return loaded;
+}

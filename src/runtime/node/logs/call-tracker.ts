@@ -1,0 +1,44 @@
+import { asyncHooks } from '../builtins.js';
+import type { Call } from '../server/call.js';
+
+const REVIEW_EVERY_CALLS = 1000;
+const BUSY_WITHIN_MS = 2000;
+
+/**
+ * Knows which call the running code belongs to. Following a call across `await` costs a tenth of a small call's CPU,
+ * so it pauses while a function is busy and silent, and resumes when the function writes a line.
+ */
+class CallTracker {
+  private readonly storage = new asyncHooks.AsyncLocalStorage<Call>();
+  private following = true;
+  private running: Call | undefined;
+  private silentCalls = 0;
+  private reviewedAt = Date.now();
+
+  run(call: Call, work: (call: Call) => void): void {
+    if (++this.silentCalls === REVIEW_EVERY_CALLS) this.review();
+    this.running = call;
+    try {
+      if (this.following) this.storage.run(call, work, call);
+      else work(call);
+    } finally {
+      this.running = undefined;
+    }
+  }
+
+  current(): Call | undefined {
+    this.following = true;
+    this.silentCalls = 0;
+    return this.running ?? this.storage.getStore();
+  }
+
+  private review(): void {
+    const now = Date.now();
+    this.following = now - this.reviewedAt > BUSY_WITHIN_MS;
+    this.reviewedAt = now;
+    this.silentCalls = 0;
+    if (!this.following) this.storage.disable();
+  }
+}
+
+export const callTracker = new CallTracker();

@@ -1,0 +1,82 @@
+import type { IncomingMessage } from 'node:http';
+import { PlatformError } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
+import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
+import { describeError } from '../logs/describe-error.js';
+import { log } from '../logs/frames.js';
+import { answerProblem, type RuntimeResponse } from './response.js';
+
+/** How long an abandoned call keeps its slot, so that code which heeds its signal ends before the next call starts. */
+const ABORT_GRACE_MS = 1000;
+
+/** One request, from its admission until its slot is free again. */
+export class Call {
+  readonly id: string | undefined;
+  /** Whether a promise of the function is still to give the reply. */
+  awaited = false;
+  aborted = false;
+  private settled = false;
+  private controller: AbortController | undefined;
+  private grace: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly request: IncomingMessage,
+    readonly response: RuntimeResponse,
+    private readonly release: () => void,
+  ) {
+    this.id = request.headers[HEADER.requestId] as string | undefined;
+    response.on('close', () => this.closed());
+  }
+
+  /** Made on first use: most functions never look, and one for each call costs a fifth more CPU. */
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.aborted) this.controller.abort();
+    return this.controller.signal;
+  }
+
+  /** Whether it is too late to start a reply. */
+  get answered(): boolean {
+    return this.aborted || this.response.headersSent;
+  }
+
+  /** The function has stopped working on this call. */
+  settle(): void {
+    this.settled = true;
+    this.awaited = false;
+    if (this.grace) this.endGrace();
+  }
+
+  /** Logs the function's error and answers with it, or cuts a reply that has begun. */
+  fail(error: unknown, hint?: string): void {
+    this.settle();
+    if (this.aborted && (error as Partial<Error> | undefined)?.name === 'AbortError') return;
+    const { summary, stack } = describeError(error);
+    log('stderr', hint ? `${stack}\n${hint}` : stack, this.id);
+    if (this.response.writableEnded || this.aborted) return;
+    if (this.response.headersSent) {
+      // What was written still goes out, and the missing end tells the caller that it is not all.
+      this.response.socket?.destroySoon();
+      return;
+    }
+    const problem =
+      this.request.headers[RUNTIME_HEADER.debug] === '1'
+        ? new PlatformError('function_error', hint ? `${summary}. ${hint}` : summary, { functionStack: stack })
+        : new PlatformError('function_error', 'The function failed. Its log has the cause.');
+    answerProblem(this.response, problem);
+  }
+
+  private closed(): void {
+    this.aborted = !this.response.writableEnded;
+    if (this.aborted && !this.settled && !this.response.headersSent) {
+      this.grace = setTimeout(() => this.endGrace(), ABORT_GRACE_MS);
+    } else this.release();
+    if (this.aborted) this.controller?.abort();
+  }
+
+  private endGrace(): void {
+    clearTimeout(this.grace);
+    this.grace = undefined;
+    this.release();
+  }
+}

@@ -1,0 +1,57 @@
+import type { IncomingMessage, Server } from 'node:http';
+import type { AddressInfo, ListenOptions, Socket } from 'node:net';
+import { RUNTIME_KEEP_ALIVE_MS } from '../../../api/protocol/runtime.js';
+import { http, net } from '../builtins.js';
+import { Instance } from './instance.js';
+import type { Language } from './language.js';
+import { RuntimeResponse } from './response.js';
+
+/** Well above what the router accepts, since it adds headers and repeats the URL in one. */
+const MAX_HEADER_BYTES = 256 * 1024;
+
+export interface RuntimeServer {
+  instance: Instance;
+  server: Pick<Server, 'close'>;
+  port: number;
+}
+
+function upgrade(instance: Instance, request: IncomingMessage, socket: Socket, head: Buffer): void {
+  socket.on('error', () => socket.destroy());
+  // For a refusal, or for a function that answers it as a plain request.
+  const response = new RuntimeResponse(request);
+  response.shouldKeepAlive = false;
+  response.assignSocket(socket);
+  response.on('finish', () => socket.destroySoon());
+  const take = instance.loaded?.upgrade;
+  if (!take) instance.serve(request, response);
+  else if (instance.admit(request, response)) {
+    response.detachSocket(socket);
+    instance.hold(socket);
+    take(request, socket, head);
+  }
+}
+
+export async function listen(language: Language, address: ListenOptions): Promise<RuntimeServer> {
+  const instance = new Instance(language, (loaded) => {
+    // Without this listener, Node treats an upgrade as any other request.
+    if (!('upgrade' in loaded)) return;
+    server.on('upgrade', (request, socket, head) => upgrade(instance, request, socket as Socket, head));
+  });
+  const options = {
+    ServerResponse: RuntimeResponse as typeof http.ServerResponse,
+    keepAliveTimeout: RUNTIME_KEEP_ALIVE_MS,
+    // The router times calls, uploads included.
+    requestTimeout: 0,
+    headersTimeout: 0,
+    maxHeaderSize: MAX_HEADER_BYTES,
+    requireHostHeader: false,
+  };
+  const server = http.createServer(options, (request, response) =>
+    instance.serve(request, response as RuntimeResponse),
+  );
+  await new Promise<void>((resolve, reject) => {
+    // The `listen` of HTTP servers is taken over for functions that call it.
+    net.Server.prototype.listen.call(server.once('error', reject), { ...address, backlog: 4096 }, resolve);
+  });
+  return { instance, server, port: (server.address() as AddressInfo).port };
+}

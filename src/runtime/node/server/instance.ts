@@ -1,0 +1,116 @@
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { PlatformError } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
+import {
+  type Refusal,
+  RUNTIME_HEADER,
+  type RuntimeState,
+  SPECIALIZE_PATH,
+  type SpecializeRequest,
+} from '../../../api/protocol/runtime.js';
+import { callTracker } from '../logs/call-tracker.js';
+import { describeError } from '../logs/describe-error.js';
+import { log } from '../logs/frames.js';
+import { Call } from './call.js';
+import type { Language, LoadedFunction } from './language.js';
+import { answer, answerProblem, type RuntimeResponse } from './response.js';
+import { readSpecializeRequest } from './specialize-request.js';
+
+const NATIVE = { [RUNTIME_HEADER.native]: '1' };
+
+/** Holds at most one function in its life, and decides what becomes of each request. */
+export class Instance {
+  loaded: LoadedFunction | undefined;
+  settings: SpecializeRequest['fission'];
+  draining = false;
+  calls = 0;
+  lastCallAt = 0;
+  /** Set while a function loads: an exception that nothing catches then fails the load. */
+  failLoad: ((error: unknown) => void) | undefined;
+  private sockets = 0;
+  private claimed = false;
+
+  constructor(
+    private readonly language: Language,
+    private readonly onLoaded: (loaded: LoadedFunction) => void,
+  ) {}
+
+  serve(request: IncomingMessage, response: RuntimeResponse): void {
+    if (!this.admit(request, response)) return;
+    this.calls++;
+    this.lastCallAt = Date.now();
+    callTracker.run(new Call(request, response, this.release), this.start);
+  }
+
+  /** Counts an upgraded connection as a call in flight. */
+  hold(socket: Duplex): void {
+    this.sockets++;
+    socket.once('close', () => this.sockets--);
+  }
+
+  /** Answers the request itself, and returns false, unless it is a call that may start. */
+  admit(request: IncomingMessage, response: RuntimeResponse): boolean {
+    const { headers } = request;
+    // The router names a version in every call, so none of its calls is taken for a request to the runtime.
+    const uid = headers[HEADER.functionUid];
+    if (headers[RUNTIME_HEADER.probe] !== undefined) this.answerProbe(response);
+    else if (uid === undefined && !this.loaded && request.url === '/healthz') this.answerProbe(response);
+    else if (uid === undefined && request.url === SPECIALIZE_PATH && request.method === 'POST') {
+      this.specialize(request).then(
+        () => answer(response, 200, NATIVE),
+        (error: unknown) => answerProblem(response, error as PlatformError, NATIVE),
+      );
+    } else {
+      const refusal = this.refusal(uid);
+      if (refusal === undefined) return true;
+      answer(response, 503, { [RUNTIME_HEADER.refused]: refusal });
+    }
+    return false;
+  }
+
+  private readonly release = (): void => {
+    this.calls--;
+  };
+
+  private readonly start = (call: Call): void => {
+    try {
+      this.loaded?.handle(call);
+    } catch (error) {
+      call.fail(error);
+    }
+  };
+
+  private refusal(uid: unknown): Refusal | undefined {
+    const { settings } = this;
+    if (!this.loaded || (settings && uid !== undefined && uid !== settings.uid)) return 'version';
+    if (this.draining) return 'draining';
+    return settings && this.calls + this.sockets >= settings.requestsPerInstance ? 'busy' : undefined;
+  }
+
+  private answerProbe(response: RuntimeResponse): void {
+    const state: RuntimeState = { uid: this.loaded && this.settings?.uid, inFlight: this.calls + this.sockets };
+    answer(response, 200, { ...NATIVE, 'content-type': 'application/json' }, JSON.stringify(state));
+  }
+
+  private async specialize(request: IncomingMessage): Promise<void> {
+    const order = await readSpecializeRequest(request);
+    if (this.claimed) throw new PlatformError('in_use', 'This instance has already been given a function.');
+    this.claimed = true;
+    this.settings = order.fission;
+    try {
+      Object.assign(process.env, order.fission?.env);
+      this.loaded = await new Promise<LoadedFunction>((resolve, reject) => {
+        this.failLoad = reject;
+        this.language.load(order).then(resolve, reject);
+      });
+      this.onLoaded(this.loaded);
+    } catch (error) {
+      const { summary, stack } = describeError(error);
+      log('stderr', stack);
+      throw new PlatformError('function_load_failed', summary, { functionStack: stack });
+    } finally {
+      this.failLoad = undefined;
+    }
+  }
+}

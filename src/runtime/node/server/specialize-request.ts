@@ -1,0 +1,30 @@
+import type { IncomingMessage } from 'node:http';
+import { PlatformError } from '../../../api/errors.js';
+import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
+import { readBody } from './read-body.js';
+
+const MAX_BYTES = 16 * 1024 * 1024;
+const LOOPBACK = /^(::1$|(::ffff:)?127\.)/;
+
+export async function readSpecializeRequest(request: IncomingMessage): Promise<SpecializeRequest> {
+  // A web page can reach loopback too, but its browser then sends an Origin.
+  if (!LOOPBACK.test(request.socket.remoteAddress ?? '') || request.headers.origin !== undefined) {
+    throw new PlatformError('forbidden', 'Only the fetcher beside this runtime may specialize it.');
+  }
+  const body = await new Promise<Buffer>((resolve, reject) => {
+    readBody(request, resolve, {
+      maxBytes: MAX_BYTES,
+      onExcess: () => reject(new PlatformError('payload_too_large', `The request is over ${MAX_BYTES} bytes.`)),
+    });
+  });
+  let parsed: Partial<SpecializeRequest> | null;
+  try {
+    parsed = JSON.parse(body.toString()) as typeof parsed;
+  } catch {
+    throw PlatformError.invalid({ field: 'body', message: 'is not valid JSON' });
+  }
+  if (typeof parsed?.filepath !== 'string' || parsed.filepath === '') {
+    throw PlatformError.invalid({ field: 'filepath', message: 'must name a file or a folder' });
+  }
+  return { filepath: parsed.filepath, functionName: parsed.functionName ?? '', fission: parsed.fission };
+}

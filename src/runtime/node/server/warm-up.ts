@@ -1,0 +1,51 @@
+import { HEADER } from '../../../api/headers.js';
+import { SPECIALIZE_PATH, type SpecializeRequest } from '../../../api/protocol/runtime.js';
+import { fs, net, os, path } from '../builtins.js';
+import { listen } from './http-server.js';
+import type { Language } from './language.js';
+
+const NAME = 'warm-up';
+
+/** Over a bare socket, which spares every instance the memory of an HTTP client. */
+function exchange(port: number, start: string, body = ''): Promise<void> {
+  const head = [
+    start,
+    'host: localhost',
+    'content-type: application/json',
+    `content-length: ${Buffer.byteLength(body)}`,
+  ];
+  return new Promise((resolve, reject) => {
+    const socket = net.connect(port, '127.0.0.1').on('error', reject).on('close', resolve);
+    socket.once('data', () => socket.end()).write(`${head.join('\r\n')}\r\n\r\n${body}`);
+  });
+}
+
+async function rehearse(language: Language, folder: string, source: string): Promise<void> {
+  const filepath = path.join(fs.mkdtempSync(folder + path.sep), 'deployarchive');
+  fs.writeFileSync(filepath, source);
+  const order: SpecializeRequest = {
+    filepath,
+    functionName: '',
+    fission: { name: NAME, uid: NAME, env: {}, requestsPerInstance: 2, timeoutSeconds: 5 },
+  };
+  const { server, port } = await listen(language, { host: '127.0.0.1', port: 0 });
+  try {
+    await exchange(port, `POST ${SPECIALIZE_PATH} HTTP/1.1`, JSON.stringify(order));
+    await exchange(port, `GET /?a=1 HTTP/1.1\r\n${HEADER.functionUid}: ${NAME}\r\n${HEADER.paramPrefix}id: 1`);
+    await exchange(port, `POST / HTTP/1.1\r\n${HEADER.functionUid}: ${NAME}`, '{}');
+  } finally {
+    server.close();
+  }
+}
+
+/** Takes throwaway instances through a load and their first calls. Cold, that path takes several times as long. */
+export async function warmUp(language: Language): Promise<void> {
+  const home = process.cwd();
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'fission-warm-'));
+  try {
+    for (const source of language.samples) await rehearse(language, folder, source);
+  } finally {
+    process.chdir(home);
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,76 @@
+import { PlatformError } from '../../../api/errors.js';
+import { stream } from '../builtins.js';
+import { isFunction, member } from '../loading/exports.js';
+import { describeError, FunctionFault } from '../logs/describe-error.js';
+import { log } from '../logs/frames.js';
+import type { Call } from '../server/call.js';
+import type { LoadedFunction } from '../server/language.js';
+import { hasBody } from '../server/read-body.js';
+import { answerProblem } from '../server/response.js';
+import { invoke } from './invoke.js';
+import { firstForwarded } from './request-parts.js';
+import { isWebResponse, sendWebResponse } from './send-reply.js';
+
+/** Read only on demand: Node discards a body that nobody has started to read, and so keeps the connection usable. */
+function lazyBody({ request, response }: Call): ReadableStream<Uint8Array> {
+  let chunks: AsyncIterator<Uint8Array> | undefined;
+  const start = () => {
+    const copy = request.on('error', (error) => copy.destroy(error)).pipe(new stream.PassThrough());
+    response.on('finish', () => request.unpipe(copy).resume());
+    return copy[Symbol.asyncIterator]() as AsyncIterator<Uint8Array>;
+  };
+  const pull = async (controller: ReadableStreamDefaultController<Uint8Array>) => {
+    const step = await (chunks ??= start()).next();
+    if (step.done) controller.close();
+    else controller.enqueue(step.value);
+  };
+  return new ReadableStream({ pull }, { highWaterMark: 0 });
+}
+
+function toWebRequest(call: Call): Request {
+  const { method = 'GET', url = '/', headers, rawHeaders } = call.request;
+  const scheme = firstForwarded(headers['x-forwarded-proto']) === 'https' ? 'https' : 'http';
+  const { origin } = new URL(`${scheme}://${headers.host ?? 'localhost'}`);
+  const pairs: [string, string][] = [];
+  for (let index = 0; index < rawHeaders.length; index += 2) {
+    pairs.push([rawHeaders[index] ?? '', rawHeaders[index + 1] ?? '']);
+  }
+  const body = method !== 'GET' && method !== 'HEAD' && hasBody(call.request) ? lazyBody(call) : null;
+  return new Request(origin + url, { method, headers: pairs, body, duplex: 'half', signal: call.signal });
+}
+
+/** Calls `fetch(request, env, context)`, as Cloudflare Workers does. */
+export function serveFetch(app: unknown): LoadedFunction {
+  const fetch = member(app, 'fetch') ?? app;
+  if (!isFunction(fetch)) throw new FunctionFault('The signature "fetch" needs "export default { fetch(request) }".');
+  const background = new Set<Promise<unknown>>();
+
+  const contextOf = (call: Call) => ({
+    waitUntil(work: unknown) {
+      const watched: Promise<unknown> = Promise.resolve(work)
+        .catch((error: unknown) => log('stderr', describeError(error).stack, call.id))
+        .finally(() => background.delete(watched));
+      background.add(watched);
+    },
+    passThroughOnException: () => undefined,
+  });
+
+  const handle = (call: Call) => {
+    let request: Request;
+    try {
+      request = toWebRequest(call);
+    } catch (error) {
+      answerProblem(call.response, PlatformError.invalid({ field: 'request', message: (error as Error).message }));
+      return;
+    }
+    const send = (reply: unknown) => {
+      call.settle();
+      if (!isWebResponse(reply)) throw new FunctionFault(`fetch() must return a Response, not ${typeof reply}.`);
+      if (!call.response.headersSent) sendWebResponse(call, reply);
+    };
+    // A request follows its signal only for as long as something holds the request.
+    call.response.on('close', () => request);
+    invoke(call, () => fetch.call(app, request, process.env, contextOf(call)), send);
+  };
+  return { handle, finishBackground: () => Promise.all(background) };
+}

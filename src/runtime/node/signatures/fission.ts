@@ -1,0 +1,96 @@
+import type { Signature } from '../../../api/resources/defaults.js';
+import { type AnyFunction, member } from '../loading/exports.js';
+import { FunctionFault } from '../logs/describe-error.js';
+import { log } from '../logs/frames.js';
+import type { Call } from '../server/call.js';
+import type { LoadedFunction } from '../server/language.js';
+import { Context } from './fission-context.js';
+import { invoke, withBody } from './invoke.js';
+import { isWebResponse, sendBody, sendJson, sendWebResponse, setHeaders } from './send-reply.js';
+
+interface Reply {
+  status: number;
+  headers?: unknown;
+  body?: unknown;
+}
+
+const isStatus = (value: unknown): value is number =>
+  typeof value === 'number' && Number.isInteger(value) && value >= 200 && value <= 599;
+
+function isReply(value: unknown): value is Reply {
+  if (!isStatus(member(value, 'status'))) return false;
+  for (const key in value as object) if (key !== 'status' && key !== 'headers' && key !== 'body') return false;
+  return true;
+}
+
+function sendResult(call: Call, value: unknown): void {
+  const { response } = call;
+  if (value === response) return;
+  call.settle();
+  if (response.headersSent) return;
+  if (isWebResponse(value)) sendWebResponse(call, value);
+  else if (isReply(value)) {
+    response.statusCode = value.status;
+    setHeaders(response, value.headers);
+    sendBody(call, value.body ?? undefined);
+  } else if (value === null) sendJson(response, null);
+  else if (value !== undefined) sendBody(call, value);
+  // A stream that was piped into the response has not written yet.
+  else if (response.listenerCount('unpipe') === 0) {
+    if (response.statusCode === 200) response.statusCode = 204;
+    sendBody(call, undefined);
+  }
+}
+
+/** A function with a callback often returns a timer or a request by accident, and these are no replies. */
+function isMeantAsReply(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value === 'string';
+  const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  return isData || Buffer.isBuffer(value) || isWebResponse(value);
+}
+
+/** Judges by the names of its parameters whether a function was written for another signature. */
+function suggestSignature(handler: AnyFunction): string | undefined {
+  const [, first = '', second = ''] = /^[^(=]*?\(?\s*(\w+)\s*(?:,\s*(\w+)|\)|=>)/.exec(String(handler)) ?? [];
+  let likely: Signature | undefined;
+  if (/^_?res(ponse)?$/.test(second)) likely = 'http';
+  else if (/^_?(event|evt)$/.test(first)) likely = 'lambda';
+  else if (/^_?req(uest)?$/.test(first)) likely = 'fetch';
+  return likely && `The function looks written for the "${likely}" signature: if so, set its signature to "${likely}".`;
+}
+
+export function serveFission(handler: AnyFunction): LoadedFunction {
+  const hint = suggestSignature(handler);
+
+  const returning = (call: Call, body: Buffer) => {
+    const context = new Context(call, body);
+    invoke(
+      call,
+      () => handler(context),
+      (value) => sendResult(call, value),
+      hint,
+    );
+  };
+
+  const callingBack = (call: Call, rawBody: Buffer) => {
+    const context = new Context(call, rawBody);
+    const send = (value: unknown) => sendResult(call, value);
+    const callback = (status: unknown, body?: unknown, headers?: unknown) => {
+      const reply = () => {
+        if (isStatus(status)) return { status, body, headers };
+        if (status instanceof Error) throw status;
+        throw new FunctionFault(`The callback takes (status, body, headers), but the status was ${String(status)}.`);
+      };
+      invoke(call, reply, send, hint);
+    };
+    const sendIfMeant = (value: unknown) => {
+      if (isMeantAsReply(value)) send(value);
+    };
+    invoke(call, () => handler(context, callback), sendIfMeant, hint);
+  };
+
+  // A misjudged function may hang or answer nonsense without ever throwing.
+  if (hint && handler.length > 1) log('platform', hint);
+  const start = handler.length > 1 ? callingBack : returning;
+  return { handle: (call) => withBody(call, start) };
+}

@@ -1,0 +1,58 @@
+import type { IncomingMessage, Server } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { http } from '../builtins.js';
+import { type AnyFunction, isFunction } from '../loading/exports.js';
+import type { ListenTakeover } from '../loading/listen-takeover.js';
+import { FunctionFault } from '../logs/describe-error.js';
+import type { Call } from '../server/call.js';
+import type { LoadedFunction } from '../server/language.js';
+import { withoutReservedHeaders } from '../server/response.js';
+import { invoke } from './invoke.js';
+
+const ignore = () => undefined;
+
+/** On an upgrade the function writes the response head itself, as the first thing on the socket. */
+function filterHandshake(socket: Duplex): void {
+  const methods = socket as unknown as Record<'write' | 'end', AnyFunction>;
+  for (const name of ['write', 'end'] as const) {
+    methods[name] = (data, ...rest) => {
+      Reflect.deleteProperty(socket, 'write');
+      Reflect.deleteProperty(socket, 'end');
+      if (!Buffer.isBuffer(data) && typeof data !== 'string') return methods[name](data, ...rest);
+      const text = typeof data === 'string' ? data : data.toString('latin1');
+      const filtered = text.replace(/^[^]*?(?=\r\n\r\n|$)/, withoutReservedHeaders);
+      return methods[name](typeof data === 'string' ? filtered : Buffer.from(filtered, 'latin1'), ...rest);
+    };
+  }
+}
+
+function upgradeOn(server: Server, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+  filterHandshake(socket);
+  try {
+    server.emit('upgrade', request, socket, head);
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}
+
+export function serveHttp(handler: unknown, takeover: ListenTakeover): LoadedFunction {
+  // Looked up each time: an app that was exported may call `listen` later.
+  const findServer = () => (handler instanceof http.Server ? (handler as Server) : takeover.server);
+  if (!findServer() && !isFunction(handler)) {
+    throw new FunctionFault('The signature "http" needs a (req, res) function, an Express app or an http.Server.');
+  }
+  return {
+    handle(call: Call) {
+      const server = findServer();
+      // Not through `emit`, which would drop the promise of an async listener.
+      for (const own of (server?.listeners('request') ?? [handler]) as AnyFunction[]) {
+        invoke(call, () => own.call(server, call.request, call.response), ignore);
+      }
+    },
+    get upgrade() {
+      const server = findServer();
+      return server?.listenerCount('upgrade') ? upgradeOn.bind(undefined, server) : undefined;
+    },
+  };
+}

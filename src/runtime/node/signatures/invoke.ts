@@ -1,0 +1,41 @@
+import type { PlatformError } from '../../../api/errors.js';
+import { member } from '../loading/exports.js';
+import { callTracker } from '../logs/call-tracker.js';
+import type { Call } from '../server/call.js';
+import { hasBody, readBody } from '../server/read-body.js';
+import { answerProblem } from '../server/response.js';
+
+/** Runs user code and hands its result to `send`. Whatever either throws or rejects with fails the call. */
+export function invoke(call: Call, run: () => unknown, send: (value: unknown) => void, hint?: string): void {
+  const deliver = (value: unknown) => {
+    try {
+      call.awaited = false;
+      send(value);
+    } catch (error) {
+      call.fail(error, hint);
+    }
+  };
+  try {
+    const result = run();
+    if (typeof member(result, 'then') === 'function') {
+      call.awaited = true;
+      Promise.resolve(result).then(deliver, (error: unknown) => call.fail(error, hint));
+    } else deliver(result);
+  } catch (error) {
+    call.fail(error, hint);
+  }
+}
+
+/** Starts a call once its whole body is there. `start` may throw a `PlatformError` to turn the request down. */
+export function withBody(call: Call, start: (call: Call, body: Buffer) => void): void {
+  const waits = hasBody(call.request);
+  if (waits) call.request.on('error', () => call.settle());
+  readBody(call.request, (body) => {
+    try {
+      if (waits) callTracker.run(call, () => start(call, body));
+      else start(call, body);
+    } catch (error) {
+      answerProblem(call.response, error as PlatformError);
+    }
+  });
+}
