@@ -1,9 +1,188 @@
-/** Starts no instances yet. */
-export class ProcessBackend {
-  readonly capacity = 1;
-  start = (): Promise<string[]> => Promise.resolve([]);
-  stop = (): Promise<void> => Promise.resolve();
-  template = (): string => '';
-  setPool = (): void => undefined;
-  deletePool = (): void => undefined;
+import { Inject, Injectable } from '@nestjs/common';
+import { createHash } from 'node:crypto';
+import { availableParallelism } from 'node:os';
+import path from 'node:path';
+import { messageOf, PlatformError } from '../../../../api/errors.js';
+import type { Specialization } from '../../../../api/protocol/fetcher.js';
+import type { View } from '../../../../api/resources/kinds.js';
+import { Peer } from '../../../../runtime/fetcher/peer.js';
+import { KEEP_WARM_MS } from '../../../../runtime/fetcher/runtime-client.js';
+import { keepConnected, warmUp } from '../../../../runtime/fetcher/warm-up.js';
+import { CONFIG, type Config } from '../../../platform/config/config.js';
+import { Log } from '../../../platform/logging/log.js';
+import { Backend, type BackendObserver, type BuildOrder, type SpecializeOrder } from '../backend.js';
+import { capacityFor } from './capacity.js';
+import { type Host, LocalInstance } from './local-instance.js';
+import { LocalPool } from './local-pool.js';
+import { neediest } from './pool-plan.js';
+import { runtimeOf } from './programs.js';
+import { RunFolder } from './run-folder.js';
+import { Supervisor } from './supervisor/supervisor.js';
+
+/** A start is nearly all CPU, so more at once than there are cores only makes each one later. */
+const MAX_STARTING = Math.min(Math.max(availableParallelism(), 2), 16);
+const STOP_GRACE_SECONDS = 10;
+
+/** Runs each instance as a process on this machine. */
+@Injectable()
+export class ProcessBackend extends Backend {
+  readonly capacity: number;
+  private readonly host: Host;
+  private readonly runFolder: RunFolder;
+  private readonly pools = new Map<string, LocalPool>();
+  private readonly instances = new Map<string, LocalInstance>();
+  private observer: BackendObserver | undefined;
+  private warmed: Promise<void> | undefined;
+  private upkeep: NodeJS.Timeout | undefined;
+  private scheduled = false;
+  private stopped = false;
+
+  constructor(
+    @Inject(CONFIG) config: Config,
+    @Inject(Log) private readonly log: Log,
+  ) {
+    super();
+    this.capacity = config.maxProcesses ?? capacityFor();
+    this.runFolder = new RunFolder(config.dataDir);
+    const folder = this.runFolder.path;
+    const supervisor = new Supervisor(folder, (cause) => log.warn(`The supervisor of local instances ended: ${cause}`));
+    this.host = { supervisor, folder, controller: new Peer('controller', config.controllerUrl), python: config.python };
+  }
+
+  start(observer: BackendObserver): Promise<string[]> {
+    this.observer = observer;
+    this.runFolder.sweepOthers().catch((error: unknown) => {
+      this.log.warn(`Could not remove the folders of earlier instances: ${messageOf(error)}`);
+    });
+    this.upkeep = setInterval(() => this.keepWarm(), KEEP_WARM_MS).unref();
+    return Promise.resolve([]);
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    clearInterval(this.upkeep);
+    for (const environment of this.pools.keys()) this.deletePool(environment);
+    await Promise.all([this.warmed, ...[...this.instances.keys()].map((id) => this.end(id, STOP_GRACE_SECONDS))]);
+    await this.host.supervisor.close();
+    this.host.controller.close();
+  }
+
+  template(environment: View<'environment'>): string {
+    const variables = Object.entries(environment.env).sort(([a], [b]) => (a < b ? -1 : 1));
+    const recipe = JSON.stringify([runtimeOf(environment), variables]);
+    return createHash('sha256').update(recipe).digest('hex').slice(0, 16);
+  }
+
+  setPool(environment: View<'environment'>, size: number): void {
+    if (this.stopped) return;
+    const { name } = environment.metadata;
+    let template: string;
+    try {
+      template = this.template(environment);
+    } catch (error) {
+      this.deletePool(name);
+      this.observer?.poolProblem(name, messageOf(error));
+      return;
+    }
+    let pool = this.pools.get(name);
+    if (pool?.blueprint.template !== template) {
+      this.deletePool(name);
+      const blueprint = { environment: name, template, runtime: runtimeOf(environment), env: environment.env };
+      pool = new LocalPool(blueprint, () => this.reconcileSoon());
+      this.pools.set(name, pool);
+    }
+    pool.size = size;
+    this.reconcileSoon();
+  }
+
+  deletePool(environment: string): void {
+    const pool = this.pools.get(environment);
+    this.pools.delete(environment);
+    for (const instance of pool?.members ?? []) this.retire(instance);
+  }
+
+  async specialize(id: string, order: SpecializeOrder): Promise<Specialization> {
+    const instance = this.instances.get(id);
+    if (!instance) throw new PlatformError('unavailable', `The instance ${id} is gone.`);
+    const load = instance.specialize(order);
+    this.pools.get(instance.blueprint.environment)?.claimed(instance, load);
+    this.reconcileSoon();
+    return load;
+  }
+
+  async end(id: string, graceSeconds: number): Promise<void> {
+    const instance = this.instances.get(id);
+    if (instance?.state === 'claimed') return instance.end(graceSeconds);
+    if (instance) this.retire(instance);
+    await instance?.gone;
+  }
+
+  build(order: BuildOrder): Promise<void> {
+    return Promise.reject(new PlatformError('function_load_failed', `${order.id}: builds are not available yet.`));
+  }
+
+  /** Never at once: the observer, which this calls, may be the caller. */
+  private reconcileSoon(): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    setImmediate(() => {
+      this.scheduled = false;
+      this.reconcile();
+    });
+  }
+
+  private reconcile(): void {
+    for (const pool of this.pools.values()) for (const instance of pool.surplus) this.retire(instance);
+    const starting = [...this.instances.values()].filter(({ state }) => state === 'starting').length;
+    for (let room = Math.min(MAX_STARTING - starting, this.capacity - this.instances.size); room > 0; room--) {
+      const pool = neediest(this.pools.values());
+      if (!pool) return;
+      this.launch(pool);
+    }
+  }
+
+  private launch(pool: LocalPool): void {
+    const { environment } = pool.blueprint;
+    const instance: LocalInstance = new LocalInstance(this.host, pool.blueprint, {
+      output: (line) => this.observer?.output(instance.id, line),
+      ready: (description) => {
+        pool.started();
+        this.observer?.poolProblem(environment, undefined);
+        this.observer?.ready(description);
+        this.reconcileSoon();
+      },
+    });
+    pool.members.add(instance);
+    this.instances.set(instance.id, instance);
+    void instance.gone.then((reason) => {
+      this.instances.delete(instance.id);
+      if (pool.members.has(instance)) pool.lost(instance);
+      if (instance.state === 'starting') this.observer?.poolProblem(environment, reason);
+      else if (instance.state !== 'retired') this.observer?.gone(instance.id, reason);
+      this.reconcileSoon();
+    });
+    this.warmed ??= this.warmFetcher();
+  }
+
+  /** An unclaimed instance has nothing to finish. It is reported gone ahead of its exit, lest it be claimed. */
+  private retire(instance: LocalInstance): void {
+    const wasReady = instance.state === 'generic';
+    instance.state = 'retired';
+    this.pools.get(instance.blueprint.environment)?.members.delete(instance);
+    instance.kill('was no longer needed');
+    if (wasReady) queueMicrotask(() => this.observer?.gone(instance.id, 'The instance was no longer needed.'));
+  }
+
+  private async warmFetcher(): Promise<void> {
+    keepConnected(this.host.controller);
+    await warmUp(path.join(this.host.folder, '.warm-up')).catch((error: unknown) => {
+      this.log.warn(`Could not warm the fetcher: ${messageOf(error)}`);
+    });
+  }
+
+  private keepWarm(): void {
+    void this.runFolder.touch();
+    if (this.pools.size > 0) keepConnected(this.host.controller);
+    for (const instance of this.instances.values()) if (instance.state === 'generic') void instance.check();
+  }
 }

@@ -1,0 +1,149 @@
+import { randomBytes } from 'node:crypto';
+import path from 'node:path';
+import { messageOf, PlatformError } from '../../../../api/errors.js';
+import type { Specialization } from '../../../../api/protocol/fetcher.js';
+import { RUNTIME_ENV } from '../../../../api/protocol/runtime.js';
+import type { RuntimeName } from '../../../../api/resources/defaults.js';
+import type { Peer } from '../../../../runtime/fetcher/peer.js';
+import { RuntimeClient } from '../../../../runtime/fetcher/runtime-client.js';
+import { specialize } from '../../../../runtime/fetcher/specialize.js';
+import type { BackendInstance, Output, SpecializeOrder } from '../backend.js';
+import { type Command, commandFor, describeExit, missingPython } from './programs.js';
+import type { Exit } from './supervisor/messages.js';
+import type { Child, Supervisor } from './supervisor/supervisor.js';
+import { inheritedVariables } from './variables.js';
+
+const START_TIMEOUT_MS = 60_000;
+const LAST_WORDS = { lines: 5, chars: 1000 };
+
+/** What an environment's instances are made from. */
+export interface Blueprint {
+  environment: string;
+  template: string;
+  runtime: RuntimeName;
+  env: Record<string, string>;
+}
+
+/** What the instances and builds of one backend share. */
+export interface Host {
+  supervisor: Supervisor;
+  controller: Peer;
+  folder: string;
+  python: string | undefined;
+}
+
+export interface InstanceEvents {
+  ready(instance: BackendInstance): void;
+  output(line: Output): void;
+}
+
+/** One runtime process, from its start to its exit. */
+export class LocalInstance {
+  readonly id: string;
+  /** `retired` is a generic instance that is being killed. */
+  state: 'starting' | 'generic' | 'claimed' | 'retired' = 'starting';
+  /** Resolves with the reason, in words for the function's owner. */
+  readonly gone: Promise<string>;
+
+  private readonly folder: string;
+  private readonly command: Command;
+  private readonly child: Child;
+  private readonly startTimer: NodeJS.Timeout;
+  private readonly lastWords: string[] = [];
+  private runtime: RuntimeClient | undefined;
+  private specializing: Promise<unknown> = Promise.resolve();
+  /** Why it was ended from here, if it was. */
+  private verdict: string | undefined;
+
+  constructor(
+    private readonly host: Host,
+    readonly blueprint: Blueprint,
+    private readonly events: InstanceEvents,
+  ) {
+    this.id = `${blueprint.environment}-${randomBytes(5).toString('hex')}`;
+    this.folder = path.join(host.folder, this.id);
+    this.command = commandFor(blueprint.runtime, blueprint.runtime, host.python);
+    const env = {
+      ...inheritedVariables(),
+      ...blueprint.env,
+      [RUNTIME_ENV.host]: '127.0.0.1',
+      [RUNTIME_ENV.port]: '0',
+      [RUNTIME_ENV.stopOnEof]: '1',
+    };
+    this.child = host.supervisor.run(
+      { ...this.command, env, cwd: this.folder },
+      { output: (line) => this.hear(line), listening: (port) => void this.connect(port) },
+    );
+    this.startTimer = setTimeout(
+      () => this.kill(`did not listen within ${START_TIMEOUT_MS / 1000} s`),
+      START_TIMEOUT_MS,
+    );
+    this.gone = this.child.exited.then((exit) => this.cleanUp(exit));
+  }
+
+  specialize({ ticket, signal }: SpecializeOrder): Promise<Specialization> {
+    const { runtime, folder, id: instance } = this;
+    if (this.state !== 'generic' || !runtime) throw new PlatformError('in_use', `${instance} cannot be claimed.`);
+    this.state = 'claimed';
+    const result = specialize({ controller: this.host.controller, runtime, folder, ticket, instance, signal });
+    this.specializing = result.catch(() => undefined);
+    return result;
+  }
+
+  /** Keeps a generic instance's connection open, and gives up one that no longer answers. */
+  async check(): Promise<void> {
+    try {
+      await this.runtime?.probe();
+    } catch (error) {
+      if (this.state !== 'claimed') this.kill(`failed its check: ${messageOf(error)}`);
+    }
+  }
+
+  async end(graceSeconds: number): Promise<void> {
+    this.verdict ??= 'was stopped';
+    this.child.stop();
+    const grace = setTimeout(() => {
+      this.verdict = `did not stop within ${graceSeconds} s, and was killed`;
+      this.child.kill();
+    }, graceSeconds * 1000);
+    await this.gone;
+    clearTimeout(grace);
+  }
+
+  kill(verdict: string): void {
+    this.verdict ??= verdict;
+    this.child.kill();
+  }
+
+  private hear(line: Output): void {
+    if (this.state === 'claimed') this.events.output(line);
+    else if (line.message.trim() && this.lastWords.push(line.message.trim()) > LAST_WORDS.lines) this.lastWords.shift();
+  }
+
+  private async connect(port: number): Promise<void> {
+    if (this.runtime) return;
+    const url = `http://127.0.0.1:${port}`;
+    this.runtime = new RuntimeClient(url);
+    await this.check();
+    if (this.state !== 'starting' || this.verdict !== undefined) return;
+    clearTimeout(this.startTimer);
+    this.state = 'generic';
+    const { environment, template } = this.blueprint;
+    this.events.ready({ id: this.id, environment, template, url, pid: this.child.pid });
+  }
+
+  private cleanUp(exit: Exit): string {
+    const outcome = (this.verdict ??= describeExit(exit));
+    clearTimeout(this.startTimer);
+    // A download may still be writing there.
+    void this.specializing.then(() => {
+      this.runtime?.close();
+      this.host.supervisor.remove(this.folder);
+    });
+    if (this.state !== 'starting') return `The instance ${outcome}.`;
+    const { runtime } = this.blueprint;
+    const words = this.lastWords.join('\n').slice(-LAST_WORDS.chars);
+    const advice = runtime === 'python' ? missingPython(this.command, exit, words) : undefined;
+    return advice ?? `The ${runtime} runtime did not start: it ${outcome}.${words && ` It wrote: ${words}`}`;
+  }
+}

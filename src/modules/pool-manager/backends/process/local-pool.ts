@@ -1,0 +1,61 @@
+import type { Blueprint, LocalInstance } from './local-instance.js';
+import { backOffMs, type PoolState } from './pool-plan.js';
+
+/** How long a claim holds back the refill: until a little after its load, but not for long if that is slow. */
+const REFILL_DELAY_MS = { afterLoad: 25, longest: 150 };
+
+/** The unclaimed instances of one template of an environment. */
+export class LocalPool {
+  size = 0;
+  /** Starting and generic ones, oldest first. */
+  readonly members = new Set<LocalInstance>();
+  private freshClaims = 0;
+  private failures = 0;
+  private backOff: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly blueprint: Blueprint,
+    /** Called when the passing of time has changed `state`. */
+    private readonly onChange: () => void,
+  ) {}
+
+  get state(): PoolState {
+    const { size, freshClaims, failures, members } = this;
+    const ready = [...members].filter(({ state }) => state === 'generic').length;
+    return { size, ready, starting: members.size - ready, freshClaims, failures, backingOff: !!this.backOff };
+  }
+
+  /** Those beyond `size`; ready ones are the last to go. */
+  get surplus(): LocalInstance[] {
+    const isStarting = ({ state }: LocalInstance): number => Number(state === 'starting');
+    return [...this.members].sort((a, b) => isStarting(a) - isStarting(b)).slice(this.size);
+  }
+
+  claimed(instance: LocalInstance, load: Promise<unknown>): void {
+    this.members.delete(instance);
+    this.freshClaims++;
+    void new Promise((resolve) => {
+      const soon = (): void => void setTimeout(resolve, REFILL_DELAY_MS.afterLoad).unref();
+      load.then(soon, soon);
+      setTimeout(resolve, REFILL_DELAY_MS.longest).unref();
+    }).then(() => {
+      this.freshClaims--;
+      this.onChange();
+    });
+  }
+
+  started(): void {
+    this.failures = 0;
+  }
+
+  /** A member has exited unasked. Starts that fail together count as one failure. */
+  lost(instance: LocalInstance): void {
+    this.members.delete(instance);
+    if (this.backOff) return;
+    if (instance.state === 'starting') this.failures++;
+    this.backOff = setTimeout(() => {
+      this.backOff = undefined;
+      this.onChange();
+    }, backOffMs(this.failures)).unref();
+  }
+}

@@ -1,0 +1,37 @@
+// When to start generic instances, as pure functions.
+
+const BACK_OFF_MS = { first: 250, longest: 10_000 };
+
+export interface PoolState {
+  size: number;
+  ready: number;
+  starting: number;
+  /** Claims whose first call is probably still under way. */
+  freshClaims: number;
+  /** Failed starts in a row. */
+  failures: number;
+  backingOff: boolean;
+}
+
+export function backOffMs(failures: number): number {
+  return Math.min(BACK_OFF_MS.first * 2 ** Math.max(failures - 1, 0), BACK_OFF_MS.longest);
+}
+
+function wantsInstance({ size, ready, starting, freshClaims, failures, backingOff }: PoolState): boolean {
+  if (ready + starting >= size || backingOff) return false;
+  // One trial at a time shows whether a broken runtime has been mended.
+  if (failures > 0) return starting === 0;
+  // A starting process takes CPU from a cold call, so a pool that is still half full waits for the answer.
+  return freshClaims === 0 || 2 * ready < size - 1;
+}
+
+/** Of the pools that should start an instance now, the one that has the fewest. */
+export function neediest<P extends { state: PoolState }>(pools: Iterable<P>): P | undefined {
+  let best: { pool: P; count: number } | undefined;
+  for (const pool of pools) {
+    const { state } = pool;
+    const count = state.ready + state.starting;
+    if (wantsInstance(state) && count < (best?.count ?? Infinity)) best = { pool, count };
+  }
+  return best?.pool;
+}

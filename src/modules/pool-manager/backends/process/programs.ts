@@ -1,0 +1,49 @@
+import { fileURLToPath } from 'node:url';
+import { PlatformError } from '../../../../api/errors.js';
+import { type RuntimeName, stockRuntime } from '../../../../api/resources/defaults.js';
+import type { View } from '../../../../api/resources/kinds.js';
+import type { Exit, Program } from './supervisor/messages.js';
+
+export type Command = Pick<Program, 'command' | 'args'>;
+
+/** A file of the built program. Going by way of the package's root lets tests of the source start it too. */
+export function builtFile(name: string): string {
+  return fileURLToPath(new URL(`../../../../../dist/${name}`, import.meta.url));
+}
+
+/** How to start the `main` of a folder below dist/runtime, for the given runtime. */
+export function commandFor(folder: string, runtime: RuntimeName, python: string | undefined): Command {
+  if (runtime !== 'python') return { command: process.execPath, args: [builtFile(`runtime/${folder}/main.js`)] };
+  const command = python ?? (process.platform === 'win32' ? 'python' : 'python3');
+  return { command, args: [builtFile(`runtime/${folder}/main.py`)] };
+}
+
+export function runtimeOf({ metadata, runtime, runContainerImageUrl: image }: View<'environment'>): RuntimeName {
+  const found = runtime ?? stockRuntime(image);
+  if (found) return found;
+  throw new PlatformError(
+    'function_load_failed',
+    `The environment "${metadata.name}" names only the image ${image ?? ''}, and this installation runs local ` +
+      'processes, not containers. Give the environment a "runtime" (node, python or shell), or use Kubernetes.',
+  );
+}
+
+/** Completes the sentence "The program ...". */
+export function describeExit({ code, signal, failure }: Exit): string {
+  if (failure) return `could not run: ${failure.message}`;
+  if (signal === 'SIGKILL') return 'was killed (SIGKILL), perhaps for lack of memory';
+  return signal ? `was ended by ${signal}` : `exited with code ${String(code)}`;
+}
+
+/** What to install, if that is why a Python program failed. */
+export function missingPython({ command }: Command, { code, failure }: Exit, output = ''): string | undefined {
+  // 127 comes from a version manager's shim, and 9009 from the stand-in that Windows has for Python.
+  if (failure?.code === 'ENOENT' || code === 127 || code === 9009) {
+    return `Python was not found as "${command}". Install Python 3, or name it with fission-bundle's --python flag.`;
+  }
+  if (!/No module named|pip install/.test(output)) return undefined;
+  return (
+    `The Python runtime needs Flask and its server. Install them with: ${command} -m pip install -r ` +
+    `"${builtFile('runtime/python/requirements.txt')}", or name another Python with fission-bundle's --python flag.`
+  );
+}

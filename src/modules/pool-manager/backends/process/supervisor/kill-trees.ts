@@ -1,0 +1,54 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+
+/** Kills programs that each lead a process group, and all that they have started, in whatever group. */
+export function killTrees(pids: number[]): void {
+  if (pids.length === 0) return;
+  if (process.platform === 'win32') {
+    spawnSync('taskkill', ['/F', '/T', ...pids.flatMap((pid) => ['/PID', String(pid)])], { windowsHide: true });
+    return;
+  }
+  // Frozen, they start nothing more while their descendants are looked up.
+  for (const pid of pids) signal(-pid, 'SIGSTOP');
+  const family = new Set(pids);
+  const parents = process.platform === 'linux' ? parentsFromProc() : parentsFromPs();
+  for (const member of family) for (const [pid, parent] of parents) if (parent === member) family.add(pid);
+  for (const pid of family) {
+    killGroup(pid);
+    signal(pid, 'SIGKILL');
+  }
+}
+
+/** Also works once the leader has exited: a group's number is not reused while it has members. */
+export function killGroup(leader: number): void {
+  if (process.platform !== 'win32') signal(-leader, 'SIGKILL');
+}
+
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It has ended already.
+  }
+}
+
+type Parentage = [pid: number, parent: number];
+
+function parentsFromProc(): Parentage[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid): Parentage[] => {
+      try {
+        const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+        return [[Number(pid), Number(stat.slice(stat.lastIndexOf(')')).split(' ')[2])]];
+      } catch {
+        return [];
+      }
+    });
+}
+
+function parentsFromPs(): Parentage[] {
+  const { stdout, error } = spawnSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], { encoding: 'utf8' });
+  if (error) return [];
+  return [...stdout.matchAll(/(\d+) +(\d+)/g)].map(([, pid, parent]) => [Number(pid), Number(parent)]);
+}

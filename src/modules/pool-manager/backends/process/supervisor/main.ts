@@ -1,0 +1,68 @@
+// The supervisor: a small process that starts every local instance and build, so that the pool manager never waits
+// for a spawn, and that ends them all when the pool manager goes, however it goes. Its argument is their folder.
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { killTrees } from './kill-trees.js';
+import type { Order, Report } from './messages.js';
+import { runProgram } from './run-program.js';
+
+/** The most output that waits here for a pool manager that is not reading. More is dropped. */
+const MAX_UNSENT_CHARS = 16 * 1024 * 1024;
+const LINE_OVERHEAD_CHARS = 100;
+const REMOVAL = { recursive: true, force: true, maxRetries: 5 };
+
+const children = new Map<number, ChildProcessWithoutNullStreams>();
+const doomed = new Set<number>();
+let unsentChars = 0;
+
+function report(message: Report): void {
+  if (message.type === 'exit') children.delete(message.id);
+  const lines = message.type === 'output' ? message.lines : [];
+  const chars = lines.reduce((sum, line) => sum + line.message.length + LINE_OVERHEAD_CHARS, 0);
+  if (chars > 0 && unsentChars > MAX_UNSENT_CHARS) return;
+  unsentChars += chars;
+  process.send?.(message, () => (unsentChars -= chars));
+}
+
+function kill(ids: Iterable<number>): void {
+  const running = [...ids]
+    .map((id) => children.get(id))
+    .filter((child) => child?.exitCode === null && !child.signalCode);
+  killTrees(running.flatMap((child) => child?.pid ?? []));
+}
+
+process.on('message', (order: Order) => {
+  switch (order.type) {
+    case 'spawn': {
+      const child = runProgram(order.id, order.program, report);
+      if (child) children.set(order.id, child);
+      break;
+    }
+    case 'stop':
+      children.get(order.id)?.stdin.end();
+      break;
+    case 'kill':
+      // Orders that arrive together share one look at the process table.
+      doomed.add(order.id);
+      setImmediate(() => {
+        kill(doomed);
+        doomed.clear();
+      });
+      break;
+    case 'remove':
+      // What cannot be removed now goes with the whole folder.
+      rm(order.folder, REMOVAL).catch(() => undefined);
+  }
+});
+
+process.on('disconnect', () => {
+  kill(children.keys());
+  children.clear();
+  const [, , folder] = process.argv;
+  if (folder) rmSync(folder, REMOVAL);
+  process.exit(0);
+});
+
+// A service manager may signal every process at once. The pool manager still needs this one to stop in order.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);

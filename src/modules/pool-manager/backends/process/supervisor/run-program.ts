@@ -1,0 +1,91 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import type { Output } from '../../backend.js';
+import { OutputLines } from '../../output-lines.js';
+import { killGroup } from './kill-trees.js';
+import type { Program, Report } from './messages.js';
+
+/** Lines travel in batches, which also keeps a function's first lines out of the way of its first answer. */
+const BATCH_MS = 10;
+const BATCH_LINES = 250;
+/** A flood is read with a rest after each chunk, which bounds what it costs here. */
+const FLOOD_REST_MS = 5;
+/** After an exit, how long a process that escaped its group may hold the pipes open. */
+const PIPE_LINGER_MS = 500;
+
+/** Starts a program in a process group of its own, out of reach of the terminal's Ctrl-C, and reports on it. */
+export function runProgram(
+  id: number,
+  { command, args, env, cwd }: Program,
+  report: (report: Report) => void,
+): ChildProcessWithoutNullStreams | undefined {
+  const fail = ({ code, message }: NodeJS.ErrnoException): void =>
+    report({ id, type: 'exit', exit: { failure: { code, message } } });
+  let child: ChildProcessWithoutNullStreams;
+  try {
+    mkdirSync(cwd, { recursive: true, mode: 0o700 });
+    child = spawn(command, args, { env, cwd, detached: process.platform !== 'win32', windowsHide: true });
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    // Node quotes the value that it refuses, and that may be a secret.
+    fail(
+      code === 'ERR_INVALID_ARG_VALUE'
+        ? new Error('an argument or a variable holds a NUL character')
+        : new Error(message),
+    );
+    return undefined;
+  }
+  const { pid } = child;
+  if (pid === undefined) {
+    child.once('error', fail);
+    return undefined;
+  }
+  report({ id, type: 'spawned', pid });
+  child.stdin.on('error', () => undefined);
+
+  const finishOutput = relayOutput(id, child, report);
+  child.once('exit', () => {
+    killGroup(pid);
+    const linger = setTimeout(() => {
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }, PIPE_LINGER_MS);
+    child.once('close', () => clearTimeout(linger));
+  });
+  child.once('close', (code, signal) => {
+    finishOutput();
+    report({ id, type: 'exit', exit: { code: code ?? undefined, signal: signal ?? undefined } });
+  });
+  return child;
+}
+
+function relayOutput(id: number, child: ChildProcessWithoutNullStreams, report: (report: Report) => void): () => void {
+  const batch: Output[] = [];
+  const flush = (): void => {
+    if (batch.length > 0) report({ id, type: 'output', lines: batch.splice(0) });
+  };
+  const lines = new OutputLines(
+    (line) => {
+      if (batch.push(line) === 1) setTimeout(flush, BATCH_MS);
+      else if (batch.length >= BATCH_LINES) flush();
+    },
+    (port) => {
+      flush();
+      report({ id, type: 'listening', port });
+    },
+  );
+  for (const pipe of ['stdout', 'stderr'] as const) {
+    const stream = child[pipe];
+    stream.on('error', () => undefined);
+    stream.on('data', (chunk: Buffer) => {
+      lines.write(chunk, pipe);
+      if (!lines.flooding) return;
+      stream.pause();
+      setTimeout(() => stream.resume(), FLOOD_REST_MS);
+    });
+  }
+  return () => {
+    lines.end();
+    flush();
+  };
+}

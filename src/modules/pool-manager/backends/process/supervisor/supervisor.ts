@@ -1,0 +1,117 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Output } from '../../backend.js';
+import { builtFile } from '../programs.js';
+import { inheritedVariables } from '../variables.js';
+import { killTrees } from './kill-trees.js';
+import type { Exit, Order, Program, Report } from './messages.js';
+
+const MAIN = builtFile('modules/pool-manager/backends/process/supervisor/main.js');
+
+export interface ChildEvents {
+  output(line: Output): void;
+  listening?(port: number): void;
+}
+
+/** A program that the supervisor runs. */
+export interface Child {
+  pid?: number;
+  /** Resolves after its last output; never rejects. */
+  readonly exited: Promise<Exit>;
+  /** Asks it to stop, by closing its standard input. */
+  stop(): void;
+  /** Kills it and its descendants. */
+  kill(): void;
+}
+
+/** The pool manager's end of the supervisor process, which is started on first need, and again if it is lost. */
+export class Supervisor {
+  private running: { process: ChildProcess; gone: Promise<void> } | undefined;
+  private readonly children = new Map<number, { child: Child; events: ChildEvents; finish: (exit: Exit) => void }>();
+  private lastId = 0;
+  private closed = false;
+
+  constructor(
+    /** Removed by the supervisor when it ends. */
+    private readonly folder: string,
+    private readonly onLost: (cause: string) => void,
+  ) {}
+
+  run(program: Program, events: ChildEvents): Child {
+    const id = ++this.lastId;
+    let finish!: (exit: Exit) => void;
+    const order = (type: 'stop' | 'kill'): void => {
+      if (this.children.has(id)) this.send({ type, id });
+    };
+    const child: Child = {
+      exited: new Promise((resolve) => (finish = resolve)),
+      stop: () => order('stop'),
+      kill: () => order('kill'),
+    };
+    if (this.closed) {
+      finish({ failure: { message: 'the pool manager is stopping' } });
+    } else {
+      this.children.set(id, { child, events, finish });
+      this.send({ type: 'spawn', id, program });
+    }
+    return child;
+  }
+
+  remove(folder: string): void {
+    this.send({ type: 'remove', folder });
+  }
+
+  /** Kills whatever still runs. */
+  async close(): Promise<void> {
+    this.closed = true;
+    if (this.running?.process.connected) this.running.process.disconnect();
+    await this.running?.gone;
+  }
+
+  private send(order: Order): void {
+    if (this.closed) return;
+    this.running ??= this.launch();
+    // A failed send means that it is lost, which its exit reports.
+    if (this.running.process.connected) this.running.process.send(order, () => undefined);
+  }
+
+  private launch(): NonNullable<Supervisor['running']> {
+    // It makes no connections, and a CA bundle slows each start of Node.
+    const { NODE_EXTRA_CA_CERTS, ...env } = inheritedVariables();
+    const supervisor = spawn(process.execPath, ['--max-semi-space-size=2', MAIN, this.folder], {
+      env,
+      detached: true,
+      windowsHide: true,
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    });
+    supervisor.on('message', (report: Report) => this.receive(report));
+    const gone = new Promise<string>((resolve) => {
+      supervisor.on('error', (error) => resolve(error.message));
+      supervisor.once('exit', (code, signal) => resolve(signal ?? `exit code ${String(code)}`));
+    }).then((cause) => this.bury(cause));
+    return { process: supervisor, gone };
+  }
+
+  private receive(report: Report): void {
+    const known = this.children.get(report.id);
+    if (!known) return;
+    if (report.type === 'spawned') known.child.pid = report.pid;
+    else if (report.type === 'listening') known.events.listening?.(report.port);
+    else if (report.type === 'output') for (const line of report.lines) known.events.output(line);
+    else {
+      this.children.delete(report.id);
+      known.finish(report.exit);
+    }
+  }
+
+  /** With the supervisor go the pipes of its programs, so they must go too. */
+  private bury(cause: string): void {
+    this.running = undefined;
+    const orphans = [...this.children.values()];
+    this.children.clear();
+    if (!this.closed) {
+      this.onLost(cause);
+      killTrees(orphans.flatMap(({ child }) => child.pid ?? []));
+    }
+    for (const { finish } of orphans) finish({ failure: { message: `its supervisor ended (${cause})` } });
+  }
+}

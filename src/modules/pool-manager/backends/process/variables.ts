@@ -1,0 +1,21 @@
+const INHERITED = [
+  /^(PATH|HOME|USER|LOGNAME|TMPDIR|TMP|TEMP|TZ|LANG|LANGUAGE|LC_\w+|(HTTPS?|ALL|NO)_PROXY)$/i,
+  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/,
+  // Which Python "python3" is, and where it finds its libraries.
+  /^(PYENV_(ROOT|VERSION)|VIRTUAL_ENV|PYTHONUSERBASE)$/,
+  // Windows programs do not start without these.
+  /^(SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|PROGRAMDATA|PROGRAMFILES(\(X86\))?)$/i,
+];
+
+/** Where a build gets its packages from. */
+export const PACKAGE_SETTINGS = /^(NPM_CONFIG_(REGISTRY|CACHE|CAFILE|USERCONFIG)|PIP_\w+)$/i;
+
+/** The few of the pool manager's variables that users' code gets. Its token and credentials are not among them. */
+export function inheritedVariables(...more: RegExp[]): Record<string, string> {
+  const allowed = [...INHERITED, ...more];
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value !== undefined && allowed.some((pattern) => pattern.test(name)) ? [[name, value]] : [],
+    ),
+  );
+}

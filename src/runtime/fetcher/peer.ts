@@ -1,0 +1,108 @@
+import http, { type IncomingMessage } from 'node:http';
+import { createRequire } from 'node:module';
+import type { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { isErrorCode, messageOf, PlatformError, type Problem } from '../../api/errors.js';
+import { HEADER } from '../../api/headers.js';
+
+const SILENCE_MS = 30_000;
+const MAX_ANSWER_BYTES = 1024 * 1024;
+
+export interface PeerRequest {
+  method?: string;
+  headers?: Record<string, string>;
+  json?: unknown;
+  body?: Readable;
+  signal?: AbortSignal | undefined;
+  /** Bounds the wait for the answer, and each silence in it; 0 for no bound. */
+  silenceMs?: number;
+}
+
+/** A server that the fetcher keeps connections to. It is built on node:http, as undici would add much to each pod. */
+export class Peer {
+  private readonly transport: Pick<typeof http, 'Agent' | 'request'>;
+  private readonly agent: http.Agent;
+
+  constructor(
+    /** What the peer is called in errors. */
+    private readonly name: string,
+    readonly url: string,
+  ) {
+    this.transport = url.startsWith('https:') ? (createRequire(import.meta.url)('node:https') as typeof http) : http;
+    this.agent = new this.transport.Agent({ keepAlive: true, maxFreeSockets: 8, noDelay: true });
+  }
+
+  /** The answer's head, whatever its status. Fails with `unavailable` if there is none. */
+  send(path: string, { method = 'GET', json, body, signal, ...options }: PeerRequest = {}): Promise<IncomingMessage> {
+    const headers = json === undefined ? options.headers : { ...options.headers, 'content-type': 'application/json' };
+    const timeout = options.silenceMs ?? SILENCE_MS;
+    return new Promise((resolve, reject) => {
+      const request = this.transport.request(this.url + path, { method, headers, signal, timeout, agent: this.agent });
+      request.on('response', resolve);
+      request.on('error', (cause) => reject(this.unreachable(cause)));
+      request.on('timeout', () => request.destroy(new Error(`it was silent for ${timeout / 1000} s`)));
+      if (body) pipeline(body, request).catch(reject);
+      else request.end(json === undefined ? undefined : JSON.stringify(json));
+    });
+  }
+
+  /** The start of an answer's body. */
+  async text(response: IncomingMessage): Promise<string> {
+    try {
+      return (await readUpTo(response, MAX_ANSWER_BYTES)).toString();
+    } catch (cause) {
+      throw this.unreachable(cause);
+    }
+  }
+
+  /** Like `send`, but an answer of 300 or more is thrown. */
+  async expect(path: string, request?: PeerRequest): Promise<IncomingMessage> {
+    const response = await this.send(path, request);
+    if (succeeded(response)) return response;
+    const problem = problemIn(response, await this.text(response));
+    throw problem ?? this.unreachable(`the status was ${String(response.statusCode)}`);
+  }
+
+  unreachable(cause: unknown): PlatformError {
+    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    return new PlatformError('unavailable', `The ${this.name} at ${this.url} did not answer: ${reason}`, { cause });
+  }
+
+  closeIdle(): void {
+    for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+}
+
+export const succeeded = ({ statusCode = 500 }: IncomingMessage): boolean => statusCode < 300;
+
+/** The platform's own error, if that is what an answer holds. */
+export function problemIn({ headers }: IncomingMessage, body: string): PlatformError | undefined {
+  if (!isErrorCode(headers[HEADER.error]) && !headers['content-type']?.includes('problem+json')) return undefined;
+  try {
+    const problem = JSON.parse(body) as Problem;
+    return isErrorCode(problem.code) ? PlatformError.fromProblem(problem) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Stops reading once it has more than `maxBytes`, and leaves the rest to flow away. */
+export function readUpTo(stream: Readable, maxBytes: number): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const done = (): void => resolve(Buffer.concat(chunks));
+    const take = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size <= maxBytes) return;
+      stream.off('data', take);
+      done();
+    };
+    stream.on('data', take).on('end', done).on('error', reject);
+  });
+}

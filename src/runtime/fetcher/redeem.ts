@@ -1,0 +1,67 @@
+import type { IncomingMessage } from 'node:http';
+import { hasCode, PlatformError } from '../../api/errors.js';
+import { type CodeManifest, INTERNAL_PATH, type Redemption } from '../../api/protocol/internal.js';
+import type { Peer } from './peer.js';
+
+/** A manifest holds a record and the values of its secrets. */
+const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+export interface Delivery {
+  manifest: CodeManifest;
+  /** Still to be downloaded and checked. */
+  bytes: AsyncIterable<Buffer>;
+  /** For a caller that will not read the bytes. */
+  discard(): void;
+}
+
+/** Trades a ticket for what it grants. Resolves as soon as the manifest is in. */
+export async function redeem(controller: Peer, json: Redemption, signal?: AbortSignal): Promise<Delivery> {
+  const ask = (): Promise<IncomingMessage> => controller.expect(INTERNAL_PATH.redeem, { method: 'POST', json, signal });
+  const response = await ask().catch((error: unknown) => {
+    // A connection that was kept open may have outlived its controller.
+    if (!hasCode(error, 'unavailable') || !wasReset(error.cause)) throw error;
+    controller.closeIdle();
+    return ask();
+  });
+
+  const chunks = chunksOf(response, controller);
+  const head: Buffer[] = [];
+  try {
+    for (let size = 0; size <= MAX_MANIFEST_BYTES;) {
+      const next = await chunks.next();
+      if (next.done) break;
+      const end = next.value.indexOf(NEWLINE);
+      head.push(end < 0 ? next.value : next.value.subarray(0, end));
+      size += next.value.length;
+      if (end < 0) continue;
+      return {
+        manifest: JSON.parse(Buffer.concat(head).toString()) as CodeManifest,
+        bytes: resume(next.value.subarray(end + 1), chunks),
+        discard: () => response.destroy(),
+      };
+    }
+  } catch (error) {
+    // The parser's message would quote the manifest, secrets included.
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+  response.destroy();
+  throw new PlatformError('unavailable', `${controller.url} answered, but not as the controller.`);
+}
+
+function wasReset(cause: unknown): boolean {
+  return ['ECONNRESET', 'EPIPE'].includes((cause as NodeJS.ErrnoException | undefined)?.code ?? '');
+}
+
+async function* chunksOf(response: IncomingMessage, controller: Peer): AsyncGenerator<Buffer, void> {
+  try {
+    yield* response as AsyncIterable<Buffer>;
+  } catch (cause) {
+    throw controller.unreachable(cause);
+  }
+}
+
+async function* resume(first: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield first;
+  yield* rest;
+}
