@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
-import { type AddressInfo, Server as NetServer } from 'node:net';
+import { type AddressInfo, Server as NetServer, type Socket } from 'node:net';
 import { messageOf } from '../../../api/errors.js';
 import { StartupError } from '../startup-error.js';
 
@@ -8,7 +8,7 @@ import { StartupError } from '../startup-error.js';
 const KEEP_ALIVE_MS = 620_000;
 const BACKLOG = 4096;
 const MAX_EARLY_REQUESTS = 1000;
-/** While closing, how long a kept-alive caller has to send a last request and be told to reconnect. */
+/** While closing, idle connections are cut after this much quiet: a busy caller is told to reconnect instead. */
 const LINGER_MS = 200;
 
 const BIND_FAILURES: Record<string, string> = {
@@ -25,6 +25,7 @@ const BIND_FAILURES: Record<string, string> = {
 export class Port {
   readonly server: Server;
   private early: [IncomingMessage, ServerResponse][] = [];
+  private readonly sockets = new Set<Socket>();
   private closing: Promise<void> | undefined;
   private listener: RequestListener = (request, response) => {
     if (this.early.push([request, response]) > MAX_EARLY_REQUESTS) this.early.shift()?.[1].destroy();
@@ -36,6 +37,9 @@ export class Port {
     this.server = createServer(options, (request, response) => {
       if (this.closing) response.shouldKeepAlive = false;
       this.listener(request, response);
+    });
+    this.server.on('connection', (socket: Socket) => {
+      this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
     });
   }
 
@@ -62,7 +66,12 @@ export class Port {
   /** Takes no more connections and lets requests finish, for up to `timeoutMs`. Upgraded sockets are their owner's. */
   close(timeoutMs: number): Promise<void> {
     this.closing ??= new Promise((resolve) => {
-      const sweep = setInterval(() => this.server.closeIdleConnections(), LINGER_MS);
+      let traffic = this.traffic();
+      const sweep = setInterval(() => {
+        const before = traffic;
+        traffic = this.traffic();
+        if (traffic === before) this.closeIdle();
+      }, LINGER_MS);
       const deadline = setTimeout(() => {
         this.server.closeAllConnections();
         done();
@@ -76,6 +85,16 @@ export class Port {
       NetServer.prototype.close.call(this.server, done);
     });
     return this.closing;
+  }
+
+  private traffic(): number {
+    return [...this.sockets].reduce((sum, socket) => sum + socket.bytesRead + socket.bytesWritten, 0);
+  }
+
+  private closeIdle(): void {
+    this.server.closeIdleConnections();
+    // Node counts a connection that has never been used as busy.
+    for (const socket of this.sockets) if (socket.bytesRead === 0) socket.destroy();
   }
 }
 
