@@ -22,9 +22,15 @@ export const FETCHER_ENV = {
   folder: 'FISSION_SHARED_DIR',
   /** `1` when the runtime is known to be ours; otherwise it is checked by TCP alone until it has been specialized. */
   native: 'FISSION_NATIVE_RUNTIME',
+  /** Where the sidecar listens; default 0.0.0.0 and `FETCHER_PORT`. It finds the runtime at `RUNTIME_ENV.port`. */
+  host: 'FISSION_FETCHER_HOST',
+  port: 'FISSION_FETCHER_PORT',
   /** For `builder fetch` and `builder upload`. */
   ticket: 'FISSION_TICKET',
 } as const;
+
+/** The exit code of `builder fetch` and `builder upload` when the code is to blame. Any other failure is 1. */
+export const BUILD_STEP_BLAMES_CODE = 2;
 
 export interface Specialization {
   native: boolean;
@@ -32,6 +38,10 @@ export interface Specialization {
   loadMs: number;
 }
 
+/**
+ * `failed` also means that the runtime has lost its function, or that the fetcher was restarted in a used pod. It then
+ * cannot know the version, and `name` and `uid` are empty.
+ */
 export type FetcherState =
   | { phase: 'generic' }
   | (VersionRef & { phase: 'loading' | 'failed' })

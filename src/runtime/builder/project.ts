@@ -3,6 +3,7 @@
 export interface PackageManifest {
   main?: unknown;
   type?: unknown;
+  scripts?: Record<string, unknown>;
   dependencies?: object;
   optionalDependencies?: object;
 }

@@ -1,3 +1,39 @@
-export function runBuilderStep(args: string[]): Promise<void> {
-  return Promise.reject(new Error(`The builder step "${args.join(' ')}" is not built yet.`));
+// `fission-bundle builder fetch|upload`: what runs before and after the builder, on a folder that all three share.
+import { writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { hasCode, messageOf, PlatformError } from '../../api/errors.js';
+import { BUILD_STEP_BLAMES_CODE, FETCHER_ENV } from '../../api/protocol/fetcher.js';
+import { readPodSettings, requiredVariable } from '../fetcher/pod-settings.js';
+import { fetchSource } from './fetch-source.js';
+import { uploadOutput } from './upload-output.js';
+
+export async function runBuilderStep([step, ...rest]: string[]): Promise<void> {
+  // As a container's first process it has no default handler.
+  process.on('SIGTERM', () => process.exit(1));
+  try {
+    if ((step !== 'fetch' && step !== 'upload') || rest.length > 0)
+      throw new Error('Usage: fission-bundle builder fetch|upload');
+    const { controller, instance, folder } = readPodSettings();
+    const ticket = requiredVariable(FETCHER_ENV.ticket);
+    if (step === 'upload') {
+      await uploadOutput(controller, ticket, folder);
+    } else {
+      const variables = await fetchSource(controller, { ticket, instance }, folder);
+      await writeFile(path.join(folder, 'build.env'), Object.entries(variables).map(exportLine).join(''));
+    }
+  } catch (error) {
+    console.error(messageOf(error));
+    process.exit(hasCode(error, 'function_load_failed') ? BUILD_STEP_BLAMES_CODE : 1);
+  }
+}
+
+/** Between single quotes a POSIX shell takes everything literally, but for the quote itself. */
+function exportLine([name, value]: [string, string]): string {
+  if (!/^[A-Za-z_]\w*$/.test(name)) {
+    throw new PlatformError(
+      'function_load_failed',
+      `${JSON.stringify(name)} cannot be the name of a build's variable.`,
+    );
+  }
+  return `export ${name}='${value.replaceAll("'", "'\\''")}'\n`;
 }

@@ -8,10 +8,10 @@ import { fileSink, unpack } from './archive/unpack.js';
 import type { Delivery } from './redeem.js';
 
 /**
- * Downloads code, checks it and moves it to `target` in one step: a file as it is, an archive as a folder. Gives the
- * top folder that was stripped, or `''`. Nothing is synced to disk, as the code does not outlive its instance.
+ * Downloads code, checks it and moves it to `target` in one step: a file as it is, an archive as a folder.
+ * Nothing is synced to disk, as the code does not outlive its instance.
  */
-export async function placeCode(delivery: Delivery, target: string, signal?: AbortSignal): Promise<string> {
+export async function placeCode(delivery: Delivery, target: string, signal?: AbortSignal): Promise<void> {
   const { format, limits, entrypoint } = delivery.manifest;
   const download = `${target}.download`;
   const unpacked = `${target}.unpacked`;
@@ -20,12 +20,11 @@ export async function placeCode(delivery: Delivery, target: string, signal?: Abo
     await save(delivery, download);
     if (format === 'file') {
       renameSync(download, target);
-      return '';
+      return;
     }
     const root = rootOf(await unpack(download, unpacked, { format, limits, signal }), entrypoint);
     renameSync(path.join(unpacked, root), target);
     void cleanUp();
-    return root;
   } catch (cause) {
     delivery.discard();
     await cleanUp();

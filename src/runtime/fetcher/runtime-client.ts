@@ -20,8 +20,8 @@ export class RuntimeClient extends Peer {
   }
 
   /** Only for a runtime that is known to be ours. It leaves a connection open for `load`. */
-  async probe(): Promise<RuntimeState> {
-    const response = await this.expect('/', { headers: { [RUNTIME_HEADER.probe]: '1' } });
+  async probe(signal?: AbortSignal): Promise<RuntimeState> {
+    const response = await this.expect('/', { headers: { [RUNTIME_HEADER.probe]: '1' }, signal });
     return JSON.parse(await this.text(response)) as RuntimeState;
   }
 

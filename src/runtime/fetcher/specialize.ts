@@ -6,6 +6,9 @@ import { placeCode } from './place.js';
 import { redeem } from './redeem.js';
 import type { RuntimeClient } from './runtime-client.js';
 
+/** What the code is called in the shared folder, be it a file or a folder. */
+export const CODE_NAME = 'deployarchive';
+
 export interface SpecializeJob extends Redemption {
   controller: Peer;
   runtime: RuntimeClient;
@@ -27,7 +30,7 @@ export async function specialize(job: SpecializeJob): Promise<Specialization> {
     delivery.discard();
     throw error;
   }
-  const filepath = path.join(job.folder, 'deployarchive');
+  const filepath = path.join(job.folder, CODE_NAME);
   await placeCode(delivery, filepath, signal);
   const fetched = performance.now();
   const { native } = await runtime.load(filepath, delivery.manifest, signal);

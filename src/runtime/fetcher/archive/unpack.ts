@@ -1,4 +1,4 @@
-import { closeSync, copyFileSync, linkSync, mkdirSync, openSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, cpSync, linkSync, mkdirSync, openSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { UnpackLimits } from '../../../api/protocol/internal.js';
 import type { Sink } from './entry.js';
@@ -53,8 +53,8 @@ function makeSymlink(target: string, link: string): void {
   try {
     symlinkSync(target, link);
   } catch (error) {
-    // Windows lets few users make links. Most, as in node_modules/.bin, lead to a file, and a copy does as well.
+    // Windows lets few users make links. A copy does nearly as well.
     if (process.platform !== 'win32' || (error as NodeJS.ErrnoException).code !== 'EPERM') throw error;
-    copyFileSync(path.resolve(path.dirname(link), target), link);
+    cpSync(path.resolve(path.dirname(link), target), link, { recursive: true });
   }
 }

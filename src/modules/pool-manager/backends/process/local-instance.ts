@@ -8,13 +8,13 @@ import type { Peer } from '../../../../runtime/fetcher/peer.js';
 import { RuntimeClient } from '../../../../runtime/fetcher/runtime-client.js';
 import { specialize } from '../../../../runtime/fetcher/specialize.js';
 import type { BackendInstance, Output, SpecializeOrder } from '../backend.js';
+import { LastWords } from './last-words.js';
 import { type Command, commandFor, describeExit, missingPython } from './programs.js';
 import type { Exit } from './supervisor/messages.js';
 import type { Child, Supervisor } from './supervisor/supervisor.js';
 import { inheritedVariables } from './variables.js';
 
 const START_TIMEOUT_MS = 60_000;
-const LAST_WORDS = { lines: 5, chars: 1000 };
 
 /** What an environment's instances are made from. */
 export interface Blueprint {
@@ -49,7 +49,7 @@ export class LocalInstance {
   private readonly command: Command;
   private readonly child: Child;
   private readonly startTimer: NodeJS.Timeout;
-  private readonly lastWords: string[] = [];
+  private readonly lastWords = new LastWords();
   private runtime: RuntimeClient | undefined;
   private specializing: Promise<unknown> = Promise.resolve();
   /** Why it was ended from here, if it was. */
@@ -117,7 +117,7 @@ export class LocalInstance {
 
   private hear(line: Output): void {
     if (this.state === 'claimed') this.events.output(line);
-    else if (line.message.trim() && this.lastWords.push(line.message.trim()) > LAST_WORDS.lines) this.lastWords.shift();
+    else this.lastWords.add(line);
   }
 
   private async connect(port: number): Promise<void> {
@@ -142,7 +142,7 @@ export class LocalInstance {
     });
     if (this.state !== 'starting') return `The instance ${outcome}.`;
     const { runtime } = this.blueprint;
-    const words = this.lastWords.join('\n').slice(-LAST_WORDS.chars);
+    const words = this.lastWords.text;
     const advice = runtime === 'python' ? missingPython(this.command, exit, words) : undefined;
     return advice ?? `The ${runtime} runtime did not start: it ${outcome}.${words && ` It wrote: ${words}`}`;
   }

@@ -12,6 +12,7 @@ import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { Log } from '../../../platform/logging/log.js';
 import { Backend, type BackendObserver, type BuildOrder, type SpecializeOrder } from '../backend.js';
 import { capacityFor } from './capacity.js';
+import { buildLocally } from './local-build.js';
 import { type Host, LocalInstance } from './local-instance.js';
 import { LocalPool } from './local-pool.js';
 import { neediest } from './pool-plan.js';
@@ -118,7 +119,7 @@ export class ProcessBackend extends Backend {
   }
 
   build(order: BuildOrder): Promise<void> {
-    return Promise.reject(new PlatformError('function_load_failed', `${order.id}: builds are not available yet.`));
+    return buildLocally(this.host, order);
   }
 
   /** Never at once: the observer, which this calls, may be the caller. */

@@ -29,8 +29,9 @@ export function runtimeOf({ metadata, runtime, runContainerImageUrl: image }: Vi
 }
 
 /** Completes the sentence "The program ...". */
-export function describeExit({ code, signal, failure }: Exit): string {
-  if (failure) return `could not run: ${failure.message}`;
+export function describeExit({ code, signal, failure, lost }: Exit): string {
+  if (lost) return 'ended with the process that supervises it';
+  if (failure) return `could not be started: ${failure.message}`;
   if (signal === 'SIGKILL') return 'was killed (SIGKILL), perhaps for lack of memory';
   return signal ? `was ended by ${signal}` : `exited with code ${String(code)}`;
 }

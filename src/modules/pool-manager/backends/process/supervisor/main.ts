@@ -56,13 +56,17 @@ process.on('message', (order: Order) => {
   }
 });
 
-process.on('disconnect', () => {
+function endAll(): void {
   kill(children.keys());
   children.clear();
   const [, , folder] = process.argv;
   if (folder) rmSync(folder, REMOVAL);
   process.exit(0);
-});
+}
+
+process.on('disconnect', endAll);
+// The pool manager may have gone while this was loading.
+if (!process.connected) endAll();
 
 // A service manager may signal every process at once. The pool manager still needs this one to stop in order.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);

@@ -11,8 +11,10 @@ export interface Program {
 export interface Exit {
   code?: number | undefined;
   signal?: string | undefined;
-  /** Why it did not start, or was lost. */
+  /** Why it did not start. */
   failure?: { code?: string | undefined; message: string };
+  /** It went with the supervisor, through no fault of its own. */
+  lost?: boolean;
 }
 
 export type Order =

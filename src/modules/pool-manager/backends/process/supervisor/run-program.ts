@@ -20,7 +20,11 @@ export function runProgram(
   report: (report: Report) => void,
 ): ChildProcessWithoutNullStreams | undefined {
   const fail = ({ code, message }: NodeJS.ErrnoException): void =>
-    report({ id, type: 'exit', exit: { failure: { code, message } } });
+    report({
+      id,
+      type: 'exit',
+      exit: { failure: { code, message: code === 'ENOENT' ? `"${command}" was not found` : message } },
+    });
   let child: ChildProcessWithoutNullStreams;
   try {
     mkdirSync(cwd, { recursive: true, mode: 0o700 });

@@ -48,7 +48,7 @@ export class Supervisor {
       kill: () => order('kill'),
     };
     if (this.closed) {
-      finish({ failure: { message: 'the pool manager is stopping' } });
+      finish({ lost: true });
     } else {
       this.children.set(id, { child, events, finish });
       this.send({ type: 'spawn', id, program });
@@ -112,6 +112,6 @@ export class Supervisor {
       this.onLost(cause);
       killTrees(orphans.flatMap(({ child }) => child.pid ?? []));
     }
-    for (const { finish } of orphans) finish({ failure: { message: `its supervisor ended (${cause})` } });
+    for (const { finish } of orphans) finish({ lost: true });
   }
 }

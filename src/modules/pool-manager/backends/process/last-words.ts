@@ -1,0 +1,17 @@
+import type { Output } from '../backend.js';
+
+const MAX_LINES = 12;
+const MAX_CHARS = 2000;
+
+/** The end of a program's output, which usually says why it failed. */
+export class LastWords {
+  private readonly lines: string[] = [];
+
+  add({ message }: Output): void {
+    if (message.trim() !== '' && this.lines.push(message.trimEnd()) > MAX_LINES) this.lines.shift();
+  }
+
+  get text(): string {
+    return this.lines.join('\n').slice(-MAX_CHARS);
+  }
+}

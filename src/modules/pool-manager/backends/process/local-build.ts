@@ -1,0 +1,83 @@
+import { randomBytes } from 'node:crypto';
+import path from 'node:path';
+import { PlatformError } from '../../../../api/errors.js';
+import { BUILD_STEP_BLAMES_CODE, FETCHER_ENV } from '../../../../api/protocol/fetcher.js';
+import { fetchSource } from '../../../../runtime/builder/fetch-source.js';
+import type { BuildOrder } from '../backend.js';
+import { LastWords } from './last-words.js';
+import type { Host } from './local-instance.js';
+import { builtFile, type Command, commandFor, describeExit, missingPython, runtimeOf } from './programs.js';
+import type { Exit, Program } from './supervisor/messages.js';
+import { inheritedVariables, PACKAGE_SETTINGS } from './variables.js';
+
+const failed = (detail: string): PlatformError => new PlatformError('function_load_failed', detail);
+
+/** The three steps of a build Job, on this machine. The builder and the packing run under the supervisor. */
+export async function buildLocally(host: Host, order: BuildOrder): Promise<void> {
+  const builder = builderOf(order, host.python);
+  const folder = path.join(host.folder, `build.${randomBytes(5).toString('hex')}`);
+  const deadline = AbortSignal.timeout(order.timeoutSeconds * 1000);
+  const signal = AbortSignal.any([order.signal, deadline]);
+
+  const run = async (program: Program): Promise<Exit & { words: string }> => {
+    signal.throwIfAborted();
+    const lastWords = new LastWords();
+    const child = host.supervisor.run(program, {
+      output(line) {
+        lastWords.add(line);
+        order.output(line);
+      },
+    });
+    // Nobody will answer a prompt.
+    child.stop();
+    const kill = (): void => child.kill();
+    signal.addEventListener('abort', kill);
+    const exit = await child.exited;
+    signal.removeEventListener('abort', kill);
+    signal.throwIfAborted();
+    if (exit.lost) throw new PlatformError('unavailable', `The build ${describeExit(exit)}.`);
+    return { ...exit, words: lastWords.text };
+  };
+
+  try {
+    const variables = await fetchSource(
+      host.controller,
+      { ticket: order.fetchTicket, instance: order.id },
+      folder,
+      signal,
+    );
+    const env = { ...inheritedVariables(PACKAGE_SETTINGS), ...variables };
+    const built = await run({ ...builder, env, cwd: variables.SRC_PKG });
+    if (built.code !== 0) {
+      const advice = builder.isPython ? missingPython(builder, built) : undefined;
+      throw failed(advice ?? `The builder ${describeExit(built)}.${built.words && `\n${built.words}`}`);
+    }
+    const uploaded = await run(uploadProgram(host, order, folder));
+    if (uploaded.code === BUILD_STEP_BLAMES_CODE) throw failed(uploaded.words);
+    if (uploaded.code !== 0)
+      throw new PlatformError('unavailable', uploaded.words || `The upload ${describeExit(uploaded)}.`);
+  } catch (error) {
+    throw deadline.aborted ? failed(`The build did not finish within ${order.timeoutSeconds} s.`) : error;
+  } finally {
+    host.supervisor.remove(folder);
+  }
+}
+
+function builderOf(order: BuildOrder, python: string | undefined): Command & { isPython?: boolean } {
+  const [command, ...args] = order.builder?.command ?? [];
+  if (command !== undefined) return { command, args };
+  const runtime = order.runtime ?? runtimeOf(order.settings);
+  if (runtime === 'shell') throw failed('The shell runtime has no built-in builder. Give the builder a "command".');
+  return { ...commandFor(`builder/${runtime}`, runtime, python), isPython: runtime === 'python' };
+}
+
+function uploadProgram({ controller }: Host, { id, uploadTicket }: BuildOrder, folder: string): Program {
+  const env = {
+    ...inheritedVariables(),
+    [FETCHER_ENV.controllerUrl]: controller.url,
+    [FETCHER_ENV.instance]: id,
+    [FETCHER_ENV.folder]: folder,
+    [FETCHER_ENV.ticket]: uploadTicket,
+  };
+  return { command: process.execPath, args: [builtFile('main.js'), 'builder', 'upload'], env, cwd: folder };
+}

@@ -1,0 +1,37 @@
+import { mkdir, rename, rm } from 'node:fs/promises';
+import path from 'node:path';
+import type { Redemption } from '../../api/protocol/internal.js';
+import type { Peer } from '../fetcher/peer.js';
+import { placeCode } from '../fetcher/place.js';
+import { redeem } from '../fetcher/redeem.js';
+
+export type BuildVariables = Record<string, string> & { SRC_PKG: string; DEPLOY_PKG: string };
+
+export const outputFolder = (folder: string): string => path.resolve(folder, 'out');
+
+/** Leaves the source in the folder `src`, a single file too, beside an empty `out`. Gives the builder's variables. */
+export async function fetchSource(
+  controller: Peer,
+  redemption: Redemption,
+  folder: string,
+  signal?: AbortSignal,
+): Promise<BuildVariables> {
+  const source = path.resolve(folder, 'src');
+  const output = outputFolder(folder);
+  const incoming = path.resolve(folder, 'incoming');
+  // Kubernetes may run this step again on the same volume.
+  for (const stale of [source, output, incoming]) await rm(stale, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await mkdir(output);
+
+  const delivery = await redeem(controller, redemption, signal);
+  const { format, filename = '', env } = delivery.manifest;
+  await placeCode(delivery, incoming, signal);
+  if (format === 'file') {
+    await mkdir(source);
+    await rename(incoming, path.join(source, path.win32.basename(filename).replace(/^\.*$/, 'source')));
+  } else {
+    await rename(incoming, source);
+  }
+  return { ...env, SRC_PKG: source, DEPLOY_PKG: output };
+}

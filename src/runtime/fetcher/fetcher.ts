@@ -1,0 +1,115 @@
+import { readdirSync } from 'node:fs';
+import { connect } from 'node:net';
+import { PlatformError } from '../../api/errors.js';
+import type { FetcherState, Specialization } from '../../api/protocol/fetcher.js';
+import type { Peer } from './peer.js';
+import { RuntimeClient } from './runtime-client.js';
+import { CODE_NAME, specialize } from './specialize.js';
+
+/** Anything in the cluster can reach a fetcher, and each ticket costs the controller a request. */
+const MAX_TICKETS_IN_CHECK = 32;
+/** The pool manager gives up far sooner. This ends a load that a pool manager has left behind. */
+const SPECIALIZE_TIMEOUT_MS = 3600_000;
+/** Within a kubelet's default patience. A runtime that takes longer is busy, not gone. */
+const CHECK_TIMEOUT_MS = 500;
+/** A plain runtime cannot be asked what it holds, so it is watched: a restart closes its port for longer than this. */
+const PLAIN_WATCH_MS = 250;
+
+export interface FetcherSettings {
+  controller: Peer;
+  instance: string;
+  folder: string;
+  runtimePort: number;
+  /** Whether the runtime is known to be ours. */
+  native: boolean;
+}
+
+/** The life of a sidecar: generic, and then used for one version, ever. */
+export class Fetcher {
+  private current: FetcherState = { phase: 'generic' };
+  private readonly runtime: RuntimeClient;
+  private ticketsInCheck = 0;
+  private watch: NodeJS.Timeout | undefined;
+
+  constructor(private readonly settings: FetcherSettings) {
+    this.runtime = new RuntimeClient(`http://127.0.0.1:${settings.runtimePort}`);
+    // Left by this container's predecessor. The function can write here, so nothing more is believed.
+    if (readdirSync(settings.folder).some((name) => name.startsWith(CODE_NAME))) this.fail();
+  }
+
+  get state(): FetcherState {
+    return this.current;
+  }
+
+  /** Looks at the runtime, brings `state` up to date, and tells whether the pod is of use. */
+  async check(): Promise<boolean> {
+    const before = this.current;
+    if (before.phase !== 'generic' && before.phase !== 'specialized') return before.phase === 'loading';
+    const seen = await this.look(before.phase === 'generic' ? this.settings.native : before.native);
+    if (this.current !== before) return this.current.phase !== 'failed';
+    if (before.phase === 'generic') {
+      if (typeof seen === 'object' && seen.uid !== undefined) this.fail();
+      else return seen !== 'closed' && seen !== 'silent';
+    } else if (seen === 'closed' || (typeof seen === 'object' && seen.uid !== before.uid)) {
+      this.fail();
+    }
+    return this.state.phase !== 'failed';
+  }
+
+  async specialize(ticket: string): Promise<Specialization> {
+    this.refuseIfUsed();
+    if (this.ticketsInCheck >= MAX_TICKETS_IN_CHECK) {
+      throw new PlatformError('too_many_requests', 'Too many tickets are being checked.');
+    }
+    const { controller, instance, folder } = this.settings;
+    const won = { name: '', uid: '' };
+    this.ticketsInCheck++;
+    try {
+      const result = await specialize({
+        ...{ controller, instance, folder, ticket },
+        runtime: this.runtime,
+        signal: AbortSignal.timeout(SPECIALIZE_TIMEOUT_MS),
+        onRedeemed: ({ name, uid }) => {
+          this.refuseIfUsed();
+          this.current = { phase: 'loading', ...Object.assign(won, { name, uid }) };
+        },
+      });
+      this.current = { phase: 'specialized', ...won, native: result.native };
+      if (!result.native) this.watch = setInterval(() => void this.check(), PLAIN_WATCH_MS);
+      controller.close();
+      return result;
+    } catch (error) {
+      if (won.uid !== '') this.fail();
+      throw error;
+    } finally {
+      this.ticketsInCheck--;
+    }
+  }
+
+  private refuseIfUsed(): void {
+    if (this.current.phase !== 'generic') throw new PlatformError('in_use', 'This instance has been claimed already.');
+  }
+
+  private fail(): void {
+    const { name, uid } = this.current.phase === 'generic' ? { name: '', uid: '' } : this.current;
+    this.current = { phase: 'failed', name, uid };
+    clearInterval(this.watch);
+  }
+
+  /** A plain image may run its function on any request, so it only ever gets a bare connection. */
+  private async look(native: boolean): Promise<{ uid?: string } | 'open' | 'closed' | 'silent'> {
+    const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
+    try {
+      if (native) return await this.runtime.probe(signal);
+      return await new Promise((resolve, reject) => {
+        const socket = connect({ host: '127.0.0.1', port: this.settings.runtimePort, signal }, () => {
+          socket.destroy();
+          resolve('open');
+        }).on('error', reject);
+      });
+    } catch (error) {
+      const cause = (error instanceof PlatformError ? error.cause : error) as NodeJS.ErrnoException | undefined;
+      return cause?.code === 'ECONNREFUSED' ? 'closed' : 'silent';
+    }
+  }
+}

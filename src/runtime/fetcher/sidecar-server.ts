@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { messageOf, PlatformError, PROBLEM_CONTENT_TYPE } from '../../api/errors.js';
+import { HEADER } from '../../api/headers.js';
+import { FETCHER_PATH } from '../../api/protocol/fetcher.js';
+import type { Fetcher } from './fetcher.js';
+import { readUpTo } from './peer.js';
+
+const MAX_BODY_BYTES = 8192;
+const MAX_CONNECTIONS = 512;
+const SERVER_OPTIONS = {
+  // The pool manager opens its connection long before a claim.
+  keepAliveTimeout: 620_000,
+  headersTimeout: 10_000,
+  requestTimeout: 10_000,
+  connectionsCheckingInterval: 5000,
+  noDelay: true,
+};
+
+export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | 'specialize'>): Server {
+  const answer = async (request: IncomingMessage): Promise<object> => {
+    switch (`${request.method ?? ''} ${request.url ?? ''}`) {
+      case `POST ${FETCHER_PATH.specialize}`:
+        return fetcher.specialize(await readTicket(request));
+      case `GET ${FETCHER_PATH.state}`:
+        await fetcher.check();
+        return fetcher.state;
+      case `GET ${FETCHER_PATH.ready}`:
+        if (await fetcher.check()) return {};
+        throw new PlatformError('unavailable', `The runtime is not ready; the instance is ${fetcher.state.phase}.`);
+      default:
+        throw new PlatformError('not_found', 'The fetcher has no such path.');
+    }
+  };
+  const server = createServer(SERVER_OPTIONS, (request, response) => {
+    answer(request).then(
+      (body) => response.setHeader('content-type', 'application/json').end(JSON.stringify(body)),
+      (error: unknown) => refuse(request, response, error),
+    );
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  return server;
+}
+
+async function readTicket(request: IncomingMessage): Promise<string> {
+  const body = await readUpTo(request, MAX_BODY_BYTES);
+  if (body.length > MAX_BODY_BYTES) throw new PlatformError('payload_too_large', 'That is too long for a ticket.');
+  try {
+    const { ticket } = JSON.parse(body.toString()) as { ticket?: unknown };
+    if (typeof ticket === 'string') return ticket;
+  } catch {
+    // Answered below, like any other body without a ticket.
+  }
+  throw PlatformError.invalid({ field: 'ticket', message: 'must be a string in a JSON object' });
+}
+
+function refuse(request: IncomingMessage, response: ServerResponse, cause: unknown): void {
+  const error = cause instanceof PlatformError ? cause : new PlatformError('unavailable', messageOf(cause));
+  request.resume();
+  response.statusCode = error.status;
+  response.setHeader('content-type', PROBLEM_CONTENT_TYPE).setHeader(HEADER.error, error.code);
+  response.end(JSON.stringify(error.toProblem(randomUUID())));
+}
