@@ -1,0 +1,114 @@
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
+import type { RequestHandler } from 'http-proxy-middleware';
+import { randomUUID } from 'node:crypto';
+import { type IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { PlatformError } from '../../../api/errors.js';
+import { POOL_PATH } from '../../../api/protocol/pool.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
+import { checkAccess } from '../../platform/http/access.js';
+import { CONTROL_PORT, type Port } from '../../platform/http/port.js';
+import { endSocketWithProblem, sendProblem } from '../../platform/http/problem.js';
+import { Leadership } from '../backends/backend.js';
+import { Lifecycle } from '../lifecycle.js';
+import { RouterStream } from '../routers/router-stream.js';
+import { waitFor } from '../waiting.js';
+
+/** Marks a relayed request, so that two standbys never pass one back and forth. */
+const RELAYED = 'x-fission-relayed';
+const OWN_PATH = /^\/(healthz|readyz|metrics)(\?|$)/;
+/** How long a request waits for a hand-over to end. */
+const HAND_OVER_MS = 3000;
+
+const noneActs = (): PlatformError => new PlatformError('unavailable', 'No pool manager is acting at the moment.');
+
+function refuse(peer: ServerResponse | Socket, error: PlatformError): void {
+  if (peer instanceof ServerResponse) sendProblem(peer, error, randomUUID());
+  else endSocketWithProblem(peer, error, randomUUID());
+}
+
+/** The way in: takes the routers' upgrades, and while another pool manager acts, relays everything to that one. */
+@Injectable()
+export class Gateway implements OnModuleInit {
+  private proxy: Promise<RequestHandler> | undefined;
+  private readonly relayed = new Set<ServerResponse | Socket>();
+  private readonly holders = new WeakMap<IncomingMessage, string>();
+
+  constructor(
+    private readonly lifecycle: Lifecycle,
+    private readonly leadership: Leadership,
+    private readonly routers: RouterStream,
+    @Inject(CONTROL_PORT) private readonly port: Port,
+    @Inject(CONFIG) private readonly config: Config,
+  ) {}
+
+  onModuleInit(): void {
+    this.port.server.on('upgrade', (request, socket, head) => void this.upgrade(request, socket as Socket, head));
+    // Streams to a holder that vanished without closing them would otherwise stay silent for a long time.
+    const cut = (): void => this.relayed.forEach((peer) => peer.destroy());
+    this.lifecycle.on('acting', cut).on('stopped', cut);
+  }
+
+  /** True if the request has been taken. One that waited for this process to take over comes back through the server. */
+  intercept(request: IncomingMessage, response: ServerResponse): boolean {
+    if (this.lifecycle.phase === 'acting' || OWN_PATH.test(request.url ?? '')) return false;
+    void this.route(request, response, {
+      here: () => this.port.server.emit('request', request, response),
+      there: (proxy) => void proxy(request, response),
+    });
+    return true;
+  }
+
+  private async upgrade(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {
+    socket.on('error', () => socket.destroy());
+    try {
+      checkAccess(request, this.config.token);
+      if (request.url !== POOL_PATH.stream) throw new PlatformError('not_found', 'No stream has this path.');
+    } catch (error) {
+      refuse(socket, error as PlatformError);
+      return;
+    }
+    await this.route(request, socket, {
+      here: () => this.routers.accept(request, socket, head),
+      there: (proxy) => proxy.upgrade(request, socket, head),
+    });
+  }
+
+  private async route(
+    request: IncomingMessage,
+    peer: ServerResponse | Socket,
+    ways: { here: () => void; there: (proxy: RequestHandler) => void },
+  ): Promise<void> {
+    const { lifecycle } = this;
+    const holder = (): string | undefined =>
+      lifecycle.phase === 'standby' && !request.headers[RELAYED] ? this.leadership.holderUrl : undefined;
+    await waitFor(() => ['acting', 'stopped'].includes(lifecycle.phase) || holder() !== undefined, HAND_OVER_MS);
+    const url = holder();
+    if (peer.destroyed) return;
+    if (lifecycle.phase === 'acting') ways.here();
+    else if (url === undefined) refuse(peer, noneActs());
+    else {
+      this.holders.set(request, url);
+      this.relayed.add(peer);
+      peer.once('close', () => this.relayed.delete(peer));
+      ways.there(await (this.proxy ??= this.createProxy()));
+    }
+  }
+
+  private async createProxy(): Promise<RequestHandler> {
+    const { createProxyMiddleware } = await import('http-proxy-middleware');
+    return createProxyMiddleware({
+      router: (request) => this.holders.get(request),
+      headers: { [RELAYED]: '1' },
+      on: {
+        error: (_error, _request, peer) => refuse(peer, noneActs()),
+        proxyRes: (answer, _request, response) => {
+          response.once('close', () => answer.destroy());
+          answer.once('error', () => response.destroy());
+          // A followed log may have no line yet.
+          setImmediate(() => response.flushHeaders());
+        },
+      },
+    });
+  }
+}

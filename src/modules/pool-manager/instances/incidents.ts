@@ -1,0 +1,106 @@
+import { Injectable } from '@nestjs/common';
+import type { CallIncident } from '../../../api/protocol/pool.js';
+import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
+import { isClogged } from '../policies/stuck.js';
+import { RouterHub } from '../routers/router-hub.js';
+import { PoolMetrics } from '../stats/pool-metrics.js';
+import { Drainer } from './drainer.js';
+import { InstanceProbe, type ProbeResult } from './instance-probe.js';
+import type { Instance } from './instance.js';
+import { Versions } from './versions.js';
+
+/** An instance that ends by itself sooner than this after loading may be doing so every time. */
+const EARLY_EXIT_MS = 10_000;
+/** Time for a runtime to stop a call that timed out. */
+const ABORT_MS = 200;
+
+const VERDICTS = {
+  stuck: 'The instance is stuck, as in an endless loop or in calls that never end, and is replaced.',
+  unreachable: 'The instance cannot be reached, and is replaced.',
+};
+
+/** Acts on what goes wrong with instances that serve: deaths, timeouts and broken connections. */
+@Injectable()
+export class Incidents {
+  constructor(
+    private readonly versions: Versions,
+    private readonly drainer: Drainer,
+    private readonly probe: InstanceProbe,
+    private readonly hub: RouterHub,
+    private readonly metrics: PoolMetrics,
+  ) {}
+
+  /** The backend says that an instance is gone. */
+  gone(instance: Instance, reason: string): void {
+    const { version, state, ending, id } = instance;
+    this.versions.remove(instance);
+    // One that was loading is its launcher's to explain.
+    if (state === 'loading') return;
+    if (!ending || instance.drain?.reason === 'unreachable') this.versions.note(version, `The instance ended: ${reason}`, id);
+    if (state === 'serving') {
+      this.metrics.instanceEnded('died');
+      this.lost(instance, reason);
+    }
+    this.versions.emit('changed', version);
+  }
+
+  /** A router has given up on an instance. */
+  avoided(instance: Instance): void {
+    if (instance.state !== 'serving') return;
+    this.drainer.drain(instance, 'unreachable');
+    this.lost(instance, VERDICTS.unreachable);
+  }
+
+  reported(incident: CallIncident): void {
+    const { type, detail, requestId } = incident;
+    const version = this.versions.find(incident);
+    if (!version) return;
+    if (type !== 'unreachable') {
+      version.failures.served();
+      const what = type === 'timeout' ? 'A call timed out' : 'A call was cut off';
+      this.versions.note(version, `${what}: ${detail}`, incident.instance, requestId);
+    }
+    const instance = this.versions.instance(incident.instance);
+    if (instance?.version !== version) return;
+    if (type === 'timeout') instance.timeouts++;
+    if (instance.state === 'serving' && !instance.suspect) void this.examine(instance, type === 'timeout');
+  }
+
+  /** New calls go elsewhere, or wait, until the instance has answered: a healthy one does within milliseconds. */
+  private async examine(instance: Instance, timedOut: boolean): Promise<void> {
+    const { version } = instance;
+    instance.suspect = true;
+    this.versions.publish(version);
+    let verdict = this.judge(instance, await this.probe.ask(instance), timedOut);
+    if (verdict === 'clogged') {
+      await new Promise((resolve) => setTimeout(resolve, ABORT_MS));
+      verdict = this.judge(instance, await this.probe.ask(instance), timedOut);
+    }
+    instance.suspect = false;
+    if (!version.instances.has(instance) || instance.ending) return;
+    if (verdict === 'unreachable') this.avoided(instance);
+    else if (verdict === 'healthy') this.versions.publish(version);
+    else {
+      this.versions.note(version, VERDICTS.stuck, instance.id);
+      this.drainer.drain(instance, 'stuck');
+    }
+    this.versions.emit('changed', version);
+  }
+
+  private judge(instance: Instance, result: ProbeResult, timedOut: boolean): keyof typeof VERDICTS | 'clogged' | 'healthy' {
+    if (result === 'silent') return 'stuck';
+    if (result === 'listening') return timedOut ? 'stuck' : 'healthy';
+    const { id, version, timeouts } = instance;
+    if (result === 'unreachable' || result.uid !== version.uid) return 'unreachable';
+    const { requestsPerInstance } = version.settings ?? FUNCTION_DEFAULTS;
+    const awaited = this.hub.loadOf(version.uid).inFlight(id);
+    return isClogged({ running: result.inFlight, awaited, timeouts, requestsPerInstance }) ? 'clogged' : 'healthy';
+  }
+
+  private lost({ version, since }: Instance, cause: string): void {
+    const now = performance.now();
+    if (now - since < EARLY_EXIT_MS) version.failures.exitedEarly(cause, now);
+    else version.failures.served();
+    version.lowerTarget();
+  }
+}

@@ -1,0 +1,33 @@
+import { Injectable } from '@nestjs/common';
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { request } from 'undici';
+import type { Endpoint } from '../../../api/protocol/pool.js';
+import { RUNTIME_HEADER, type RuntimeState } from '../../../api/protocol/runtime.js';
+
+const TIMEOUT_MS = 2000;
+
+/** `listening` is all that can be learnt about a plain image, which would take a probe for a call. */
+export type ProbeResult = RuntimeState | 'listening' | 'silent' | 'unreachable';
+
+@Injectable()
+export class InstanceProbe {
+  async ask({ url, native }: Endpoint): Promise<ProbeResult> {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    try {
+      if (!native) return await this.connect(new URL(url), signal);
+      const { headers, body } = await request(url, { headers: { [RUNTIME_HEADER.probe]: '1' }, reset: true, signal });
+      if (headers[RUNTIME_HEADER.native] === '1') return (await body.json()) as RuntimeState;
+      await body.dump();
+      return 'unreachable';
+    } catch {
+      return signal.aborted ? 'silent' : 'unreachable';
+    }
+  }
+
+  private async connect({ hostname, port }: URL, signal: AbortSignal): Promise<'listening'> {
+    const socket = connect({ host: hostname.replace(/^\[|\]$/g, ''), port: Number(port) });
+    await once(socket, 'connect', { signal }).finally(() => socket.destroy());
+    return 'listening';
+  }
+}

@@ -1,0 +1,85 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import type { Specialization } from '../../../api/protocol/fetcher.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
+import { Log } from '../../platform/logging/log.js';
+import type { BackendInstance } from '../backends/backend.js';
+import { Reachability } from '../catalog/reachability.js';
+import type { GenericPool } from '../pools/generic-pool.js';
+import { FunctionStatistics } from '../stats/function-statistics.js';
+import { PoolMetrics } from '../stats/pool-metrics.js';
+import { Drainer } from './drainer.js';
+import type { FunctionVersion } from './function-version.js';
+import type { Instance } from './instance.js';
+import { Versions } from './versions.js';
+
+/** Turns a claimed instance into one that serves, and tells the code's failures from the platform's. */
+@Injectable()
+export class Launcher {
+  constructor(
+    private readonly versions: Versions,
+    private readonly drainer: Drainer,
+    private readonly reachability: Reachability,
+    private readonly statistics: FunctionStatistics,
+    private readonly metrics: PoolMetrics,
+    private readonly log: Log,
+    @Inject(CONFIG) private readonly config: Config,
+  ) {}
+
+  async launch(version: FunctionVersion, pool: GenericPool, generic: BackendInstance, stamp: string): Promise<void> {
+    const instance = this.versions.add(version, generic, stamp);
+    const { failures } = version;
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), this.config.loadTimeout * 1000);
+    try {
+      const specialization = await pool.specialize(instance.id, version, stamp, deadline.signal);
+      if (!version.instances.has(instance)) throw new Error('The instance ended as soon as it had loaded.');
+      failures.loaded();
+      if (instance.state === 'loading') this.serve(instance, specialization);
+    } catch (caught) {
+      const error = deadline.signal.aborted ? this.tooSlow() : caught;
+      const blamed = hasCode(error, 'function_load_failed', 'function_not_ready', 'not_found');
+      // It stays `loading` meanwhile, so that no other instance is claimed before the cause is known.
+      if (!blamed || deadline.signal.aborted) await this.reachability.check();
+      if (blamed && !(deadline.signal.aborted && this.reachability.outage)) {
+        failures.loadFailed(error, performance.now());
+        this.reportLoadFailure(instance, error);
+      } else if (!this.reachability.outage) {
+        failures.mishap(messageOf(error), performance.now());
+        this.log.warn(`Could not prepare ${instance.id} for ${version.name}: ${messageOf(error)}`);
+      }
+      this.drainer.drain(instance, 'failed');
+    } finally {
+      clearTimeout(timer);
+    }
+    this.versions.emit('changed', version);
+  }
+
+  private serve(instance: Instance, { native, fetchMs, loadMs }: Specialization): void {
+    const { version, since: claimedAt } = instance;
+    const [first] = version.lookups;
+    Object.assign(instance, { state: 'serving', native, since: performance.now() });
+    if (first) version.touch();
+    this.versions.publish(version, first && { claimMs: Math.max(0, claimedAt - first.since), fetchMs, loadMs });
+    if (!first || version.deleted) return;
+    this.statistics.coldStart(version.name);
+    this.metrics.coldStart(instance.since - first.since);
+  }
+
+  private tooSlow(): PlatformError {
+    const detail = `The code did not finish loading within ${this.config.loadTimeout} s (--load-timeout).`;
+    return new PlatformError('function_load_failed', detail);
+  }
+
+  private reportLoadFailure({ id, version }: Instance, error: PlatformError): void {
+    if (error.code !== 'function_load_failed' || version.deleted) return;
+    this.statistics.loadFailure(version.name);
+    this.versions.note(version, `Failed to load: ${explain(error)}`, id);
+  }
+}
+
+/** The message, and the place in the function's code if that is known. */
+export function explain({ message, functionStack }: PlatformError): string {
+  if (functionStack === undefined) return message;
+  return functionStack.includes(message) ? functionStack : `${message}\n${functionStack}`;
+}

@@ -1,0 +1,56 @@
+import type { LogLine } from '../../../api/protocol/observations.js';
+
+const MAX_MESSAGE_LENGTH = 16 * 1024;
+
+export type NewLine = Omit<LogLine, 'time'>;
+
+export interface Follower {
+  write(text: string): void;
+  end(): void;
+}
+
+/** Stamps a line and gives it as JSON, which also lets go of the larger text that the message may be a slice of. */
+export function formatLine({ stream, message, instance, uid, requestId }: NewLine): string {
+  const excess = message.length - MAX_MESSAGE_LENGTH;
+  if (excess > 0) message = `${message.slice(0, MAX_MESSAGE_LENGTH)}... [${excess} more characters]`;
+  const line: LogLine = { time: new Date().toISOString(), stream, message, instance, uid, requestId };
+  return `${JSON.stringify(line)}\n`;
+}
+
+/** The last lines of one log, as JSON lines, and those who follow it. */
+export class LogTail {
+  readonly followers = new Set<Follower>();
+  bytes = 0;
+  private lines: string[] = [];
+  /** Lines before this index are dropped. They are cut off in batches, since each cut copies the rest. */
+  private first = 0;
+
+  constructor(private readonly maxBytes: number) {}
+
+  append(line: NewLine): void {
+    const text = formatLine(line);
+    this.lines.push(text);
+    this.bytes += Buffer.byteLength(text);
+    this.trimTo(this.maxBytes);
+    for (const follower of this.followers) follower.write(text);
+  }
+
+  trimTo(bytes: number): void {
+    while (this.bytes > bytes && this.first < this.lines.length) {
+      this.bytes -= Buffer.byteLength(this.lines[this.first] ?? '');
+      this.lines[this.first++] = '';
+    }
+    if (this.first * 2 <= this.lines.length) return;
+    this.lines = this.lines.slice(this.first);
+    this.first = 0;
+  }
+
+  last(count = Infinity): string[] {
+    return this.lines.slice(Math.max(this.first, this.lines.length - count));
+  }
+
+  close(): void {
+    for (const follower of this.followers) follower.end();
+    this.followers.clear();
+  }
+}

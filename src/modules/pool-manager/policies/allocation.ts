@@ -1,0 +1,45 @@
+/** A version's wish for one more instance. */
+export interface Need {
+  /** Calls wait for it. Otherwise it is for `minInstances` or a roll. */
+  urgent: boolean;
+  /** The instances that the version has, or gets before this one. */
+  held: number;
+  since: number;
+}
+
+/** Waiting calls come first, and among them the function that has least, so that a busy one starves no other. */
+export function byPriority(a: Need, b: Need): number {
+  return Number(b.urgent) - Number(a.urgent) || a.held - b.held || a.since - b.since;
+}
+
+export interface PoolWish {
+  size: number;
+  /** At most `size` of them. */
+  needs: readonly Need[];
+}
+
+export interface Allocation {
+  /** In the order of the wishes. */
+  sizes: number[];
+  /** The needs that got no room, most pressing first. */
+  unmet: Need[];
+}
+
+/** Shares the room for generic instances: first among needs, then evenly among the pools, earlier ones first. */
+export function allocate(room: number, wishes: readonly PoolWish[]): Allocation {
+  const shares = wishes.map((wish) => ({ wish, size: 0 }));
+  const needs = shares
+    .flatMap((share) => share.wish.needs.map((need) => ({ need, share })))
+    .sort((a, b) => byPriority(a.need, b.need));
+  const met = needs.splice(0, Math.max(0, Math.min(room, needs.length)));
+  for (const { share } of met) share.size++;
+
+  let left = room - met.length;
+  while (left > 0) {
+    const short = shares.filter(({ wish, size }) => size < wish.size).slice(0, Math.min(left, shares.length));
+    if (short.length === 0) break;
+    for (const share of short) share.size++;
+    left -= short.length;
+  }
+  return { sizes: shares.map(({ size }) => size), unmet: needs.map(({ need }) => need) };
+}

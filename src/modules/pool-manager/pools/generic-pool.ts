@@ -1,0 +1,166 @@
+import { messageOf, PlatformError } from '../../../api/errors.js';
+import type { Specialization } from '../../../api/protocol/fetcher.js';
+import type { PoolInfo } from '../../../api/protocol/observations.js';
+import type { VersionRef } from '../../../api/protocol/pool.js';
+import { signTicket } from '../../../api/protocol/ticket.js';
+import type { View } from '../../../api/resources/kinds.js';
+import type { Config } from '../../platform/config/config.js';
+import type { Backend, BackendInstance } from '../backends/backend.js';
+import { byPriority, type Need, type PoolWish } from '../policies/allocation.js';
+import { addPeak, highest, type Peaks } from '../policies/peak.js';
+import { CLAIM_WINDOW_MS, poolDemand, poolSize } from '../policies/pool-scaling.js';
+
+/** Room for the clocks of two machines to differ. */
+export const TICKET_MARGIN_MS = 60_000;
+
+export interface Claim extends Need {
+  /** How many instances are wanted. */
+  count: number;
+  take(instance: BackendInstance): void;
+}
+
+/** Keeps generic instances of one environment ready, and hands them to the versions that claim them. */
+export class GenericPool {
+  /** Undefined while the environment is unknown. */
+  environment: View<'environment'> | undefined;
+  /** What the environment's instances should be made from. Undefined while it is unknown or cannot be run. */
+  template: string | undefined;
+  /** Why the backend's instances do not start. */
+  problem: string | undefined;
+  readonly createdAt = performance.now();
+  /** Undefined while the pool is reaped. */
+  usedAt: number | undefined;
+
+  private readonly generic = new Map<string, BackendInstance>();
+  private readonly claims = new Map<string, Claim>();
+  private claimedAt: number[] = [];
+  private demand: Peaks = [];
+  /** What the backend was last told. */
+  private size: number | undefined;
+  private refusal: string | undefined;
+  private workingTemplate: string | undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly backend: Backend,
+    private readonly config: Config,
+  ) {}
+
+  get info(): PoolInfo {
+    return { ready: this.ready().length, desired: this.size ?? 0, problem: this.refusal ?? this.problem };
+  }
+
+  /** Set when no instance can come until the environment is changed. */
+  get unusable(): PlatformError | undefined {
+    if (this.template !== undefined) return undefined;
+    const detail = this.refusal ?? `The environment "${this.name}" no longer exists.`;
+    return new PlatformError('function_load_failed', detail);
+  }
+
+  /** Whether the problem has been there from the start, as with a missing image, and so is unlikely to pass. */
+  get broken(): boolean {
+    return this.problem !== undefined && this.workingTemplate !== this.template;
+  }
+
+  configure(environment: View<'environment'> | undefined): void {
+    const before = this.template;
+    this.environment = environment;
+    this.template = this.refusal = undefined;
+    try {
+      if (environment) this.template = this.backend.template(environment);
+    } catch (error) {
+      this.refusal = messageOf(error);
+    }
+    if (this.template === before) return;
+    this.problem = undefined;
+    if (this.template === undefined) this.reap();
+    else if (environment && this.size !== undefined) this.backend.setPool(environment, Math.min(this.size, this.wish().size));
+  }
+
+  /** Notes a use, which also brings a reaped pool back. */
+  touch(): void {
+    this.usedAt = performance.now();
+  }
+
+  add(instance: BackendInstance): void {
+    this.generic.set(instance.id, instance);
+    if (instance.template === this.template) this.workingTemplate = this.template;
+    this.serveClaims();
+  }
+
+  remove(id: string): boolean {
+    return this.generic.delete(id);
+  }
+
+  /** Replaces the version's claim, and serves it before returning if an instance is ready. */
+  claim(uid: string, claim: Omit<Claim, 'since'>): void {
+    this.touch();
+    const earlier = this.claims.get(uid);
+    this.claims.set(uid, { ...claim, since: earlier?.urgent === claim.urgent ? earlier.since : performance.now() });
+    this.serveClaims();
+  }
+
+  withdraw(uid: string): void {
+    this.claims.delete(uid);
+  }
+
+  /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
+  specialize(id: string, { name, uid }: VersionRef, stamp: string, signal: AbortSignal): Promise<Specialization> {
+    const expires = Date.now() + TICKET_MARGIN_MS;
+    const ticket = signTicket({ name, uid, purpose: 'run', instance: id, expires }, this.config.token);
+    return this.backend.specialize(id, { name, uid, stamp, ticket, signal });
+  }
+
+  /** The size that the pool would have if room were no concern. */
+  wish(): PoolWish {
+    if (!this.environment || this.template === undefined || this.usedAt === undefined) return { size: 0, needs: [] };
+    const needs = [...this.claims.values()].flatMap(({ count, urgent, held, since }) =>
+      Array.from({ length: count }, (_, index) => ({ urgent, held: held + index, since })),
+    );
+    const size = poolSize(this.environment.pool, highest(this.demand), needs.length);
+    return { size, needs: needs.sort(byPriority).slice(0, size) };
+  }
+
+  resize(size: number): void {
+    if (size === this.size || !this.environment || this.template === undefined || this.usedAt === undefined) return;
+    this.size = size;
+    this.backend.setPool(this.environment, size);
+  }
+
+  /** Samples the demand, and reaps the pool once it has been idle. */
+  tick(now: number): void {
+    if (this.usedAt === undefined || !this.environment) return;
+    if (this.claims.size === 0 && now - this.usedAt >= this.environment.pool.idleSeconds * 1000) {
+      this.reap();
+      return;
+    }
+    this.claimedAt = this.claimedAt.filter((time) => now - time < CLAIM_WINDOW_MS);
+    const waiting = [...this.claims.values()].reduce((total, { count }) => total + count, 0);
+    const demand = poolDemand({ recentClaims: this.claimedAt.length, ready: this.ready().length, waiting });
+    this.demand = addPeak(this.demand, demand, now, this.config.scaleDownDelay * 1000);
+  }
+
+  reap(): void {
+    if (this.usedAt !== undefined) this.backend.deletePool(this.name);
+    this.usedAt = this.size = this.problem = undefined;
+    this.demand = [];
+    this.generic.clear();
+  }
+
+  private ready(): BackendInstance[] {
+    return [...this.generic.values()].filter(({ template }) => template === this.template);
+  }
+
+  private serveClaims(): void {
+    while (this.claims.size > 0) {
+      const [instance] = this.ready();
+      if (!instance) return;
+      const [uid, claim] = [...this.claims].reduce((best, next) => (byPriority(next[1], best[1]) < 0 ? next : best));
+      this.generic.delete(instance.id);
+      this.claimedAt.push(performance.now());
+      claim.held++;
+      if (--claim.count === 0) this.claims.delete(uid);
+      claim.take(instance);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import { Injectable } from '@nestjs/common';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import {
+  type Endpoint,
+  type InstanceSet,
+  type PoolMessage,
+  type RouterReport,
+  STREAM_SILENCE_MS,
+  type VersionLoad,
+  type VersionRef,
+} from '../../../api/protocol/pool.js';
+
+/** A router that lost its stream still serves calls. It gets this long to connect again and say which. */
+export const RECONNECT_MS = 5000;
+
+export interface RouterLink {
+  send(text: string): void;
+  close(): void;
+}
+
+interface RouterState {
+  ack: number;
+  heardAt: number;
+  load: Map<string, VersionLoad>;
+}
+
+export interface Load {
+  queued: number;
+  peak: number;
+  inFlight(instance: string): number;
+}
+
+/** What the routers have been told about instances, and what they have said about calls. */
+@Injectable()
+export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
+  readonly epoch = randomUUID();
+  private seq = 0;
+  private readonly sets = new Map<string, InstanceSet>();
+  private readonly routers = new Map<RouterLink, RouterState>();
+  /** When a router that may still be serving was last lost. */
+  private lostAt = -Infinity;
+
+  get connected(): number {
+    return this.routers.size;
+  }
+
+  /** All calls up to this time have been reported. */
+  get knownUntil(): number {
+    let time = this.awaitsReturn ? this.lostAt : performance.now();
+    for (const { heardAt, ack } of this.routers.values()) time = Math.min(time, ack < 0 ? -Infinity : heardAt);
+    return time;
+  }
+
+  private get awaitsReturn(): boolean {
+    return performance.now() - this.lostAt < RECONNECT_MS;
+  }
+
+  /** For a start that adopted instances: their routers are not connected yet. */
+  expectRouters(): void {
+    this.lostAt = performance.now();
+  }
+
+  /** For a stop, after which no router can connect. */
+  expectNoRouters(): void {
+    this.lostAt = -Infinity;
+  }
+
+  attach(link: RouterLink): void {
+    this.routers.set(link, { ack: -1, heardAt: performance.now(), load: new Map() });
+    const sets = [...this.sets.values()];
+    link.send(JSON.stringify({ type: 'snapshot', epoch: this.epoch, seq: this.seq, sets } satisfies PoolMessage));
+  }
+
+  /** `finished` is for a router that said goodbye, and so has no calls left. */
+  detach(link: RouterLink, finished: boolean): void {
+    if (this.routers.delete(link) && !finished) this.expectRouters();
+  }
+
+  receive(link: RouterLink, report: RouterReport): void {
+    if (!this.routers.has(link)) return;
+    const load = new Map(report.load.map((entry) => [entry.uid, entry]));
+    // A higher number was meant for an earlier pool manager.
+    this.routers.set(link, { ack: report.ack <= this.seq ? report.ack : -1, heardAt: performance.now(), load });
+    this.emit('report', report);
+  }
+
+  heartbeat(): void {
+    for (const [link, { heardAt }] of this.routers) {
+      if (performance.now() - heardAt < STREAM_SILENCE_MS) continue;
+      this.detach(link, false);
+      link.close();
+    }
+    this.broadcast({ type: 'heartbeat' });
+  }
+
+  /** Tells the routers which instances of a version take calls, and gives the number that they will acknowledge. */
+  publish({ name, uid }: VersionRef, instances: Endpoint[]): number {
+    const set = { name, uid, seq: ++this.seq, instances };
+    if (instances.length > 0) this.sets.set(uid, set);
+    else this.sets.delete(uid);
+    this.broadcast({ type: 'set', set });
+    return set.seq;
+  }
+
+  /** Undefined while no instance takes calls. */
+  setOf(uid: string): InstanceSet | undefined {
+    return this.sets.get(uid);
+  }
+
+  acknowledged(seq: number): boolean {
+    return !this.awaitsReturn && [...this.routers.values()].every(({ ack }) => ack >= seq);
+  }
+
+  /** Summed over the routers' last reports. */
+  loadOf(uid: string): Load {
+    const entries = [...this.routers.values()].flatMap(({ load }) => load.get(uid) ?? []);
+    const sum = (of: (entry: VersionLoad) => number): number => entries.reduce((total, entry) => total + of(entry), 0);
+    return {
+      queued: sum(({ queued }) => queued),
+      peak: sum(({ peak }) => peak),
+      inFlight: (instance) => sum(({ inFlight }) => inFlight[instance] ?? 0),
+    };
+  }
+
+  private broadcast(message: PoolMessage): void {
+    const text = JSON.stringify(message);
+    for (const link of this.routers.keys()) link.send(text);
+  }
+}

@@ -1,0 +1,177 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { ControllerClient } from '../../../api/clients/controller-client.js';
+import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import type { PendingVersion, StepResult } from '../../../api/protocol/internal.js';
+import type { LogLine } from '../../../api/protocol/observations.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
+import { Log } from '../../platform/logging/log.js';
+import { Catalog } from '../catalog/catalog.js';
+import { CONTROLLER_TIMEOUT_MS, Reachability } from '../catalog/reachability.js';
+import { GenericPoolManager } from '../generic-pool-manager.js';
+import { explain } from '../instances/launcher.js';
+import { LogTail } from '../logs/log-tail.js';
+import { PoolMetrics } from '../stats/pool-metrics.js';
+import { within } from '../waiting.js';
+import { Builds } from './builds.js';
+
+const MAX_VERIFICATIONS = 16;
+const BUILD_LOG_BYTES = 256 * 1024;
+/** For a step that fails through no fault of the code, outages aside. */
+const MAX_ATTEMPTS = 3;
+const RETRY_MS = 1000;
+/** A build leaves the pending list when its output is uploaded, shortly before it ends. */
+const WIND_DOWN_MS = 5000;
+const STOP_MS = 5000;
+
+interface Job {
+  pending: PendingVersion;
+  log: LogTail;
+  cancel: AbortController;
+  attempts: number;
+  notBefore: number;
+  running?: Promise<void> | undefined;
+  /** Kept until the controller has taken it, so that an outage does not repeat the work. */
+  result?: StepResult;
+  reportedAt?: number;
+  unlistedAt?: number;
+}
+
+const keyOf = ({ step, uid }: Pick<PendingVersion, 'step' | 'uid'>): string => `${step} ${uid}`;
+
+/** Works off the controller's list of versions that wait for a build or a verification. That list is the only record. */
+@Injectable()
+export class PendingSteps {
+  private readonly jobs = new Map<string, Job>();
+  private active = false;
+  private reading: Promise<void> = Promise.resolve();
+  private nextReading: Promise<void> | undefined;
+
+  constructor(
+    private readonly controller: ControllerClient,
+    private readonly catalog: Catalog,
+    private readonly reachability: Reachability,
+    private readonly manager: GenericPoolManager,
+    private readonly builds: Builds,
+    private readonly metrics: PoolMetrics,
+    private readonly log: Log,
+    @Inject(CONFIG) private readonly config: Config,
+  ) {}
+
+  start(): void {
+    this.active = true;
+    this.catalog.on('function', () => void this.refresh());
+    void this.refresh();
+  }
+
+  /** What is cut short stays pending, and the next pool manager starts it again. */
+  async stop(): Promise<void> {
+    this.active = false;
+    const running = [...this.jobs.values()].flatMap((job) => job.running ?? []);
+    for (const job of this.jobs.values()) job.cancel.abort();
+    await within(Promise.all(running), STOP_MS);
+  }
+
+  /** Reads the list once more. Callers during a reading share the next one. Never rejects. */
+  refresh(): Promise<void> {
+    this.nextReading ??= this.reading.then(() => {
+      this.nextReading = undefined;
+      return (this.reading = this.read());
+    });
+    return this.nextReading;
+  }
+
+  /** The log of a build that waits or runs; without a uid, of the function's newest. */
+  async buildLog(name: string, uid: string | undefined): Promise<LogTail> {
+    const find = (): Job | undefined =>
+      [...this.jobs.values()].findLast(
+        ({ pending, reportedAt }) =>
+          pending.step === 'build' && pending.name === name && (uid ?? pending.uid) === pending.uid && !reportedAt,
+      );
+    if (!find()) await this.refresh();
+    const job = find();
+    if (!job) throw new PlatformError('not_found', `No build of "${name}" is waiting or running.`);
+    return job.log;
+  }
+
+  private async read(): Promise<void> {
+    if (!this.active) return;
+    const askedAt = performance.now();
+    const list = await this.controller.pending(AbortSignal.timeout(CONTROLLER_TIMEOUT_MS)).catch(() => undefined);
+    if (!list) {
+      await this.reachability.check();
+      return;
+    }
+    const listed = new Map(list.map((pending) => [keyOf(pending), pending]));
+    for (const [key, job] of this.jobs) {
+      // A list that was asked for before a report may still name that step.
+      if (job.reportedAt === undefined ? !listed.has(key) && this.abandon(job) : job.reportedAt < askedAt) {
+        job.log.close();
+        this.jobs.delete(key);
+      }
+    }
+    for (const [key, pending] of listed) {
+      if (this.jobs.has(key)) continue;
+      const log = new LogTail(BUILD_LOG_BYTES);
+      this.jobs.set(key, { pending, log, cancel: new AbortController(), attempts: 0, notBefore: 0 });
+    }
+    this.dispatch();
+  }
+
+  /** For a step that is no longer pending. True once nothing is left to do for it. */
+  private abandon(job: Job): boolean {
+    job.unlistedAt ??= performance.now();
+    const deleted = !this.catalog.listed(job.pending.name);
+    if (deleted || performance.now() - job.unlistedAt >= WIND_DOWN_MS) job.cancel.abort();
+    return !job.running && !job.result;
+  }
+
+  private dispatch(): void {
+    if (!this.active) return;
+    const free = { build: this.config.maxBuilds, verify: MAX_VERIFICATIONS };
+    for (const { pending, running } of this.jobs.values()) if (running) free[pending.step]--;
+    for (const job of this.jobs.values()) {
+      const due = job.result ?? job.unlistedAt === undefined;
+      if (!due || job.running || job.reportedAt !== undefined || performance.now() < job.notBefore) continue;
+      if (free[job.pending.step]-- <= 0) continue;
+      job.running = this.run(job).finally(() => {
+        job.running = undefined;
+        job.notBefore = performance.now() + RETRY_MS;
+        this.dispatch();
+      });
+    }
+  }
+
+  private async run(job: Job): Promise<void> {
+    const { name, uid, step } = job.pending;
+    try {
+      if (!job.result) {
+        const error = await this.attempt(job);
+        if (error !== undefined) job.log.append({ stream: 'platform', message: error, instance: '', uid });
+        const log = step === 'build' ? job.log.last().map((line) => JSON.parse(line) as LogLine) : undefined;
+        job.result = { name, uid, step, error, log };
+        this.metrics.stepEnded(step, error === undefined);
+      }
+      await this.controller.reportStep(job.result);
+      job.reportedAt = performance.now();
+      job.log.close();
+    } catch (error) {
+      if (!job.cancel.signal.aborted) this.log.warn(`The ${step} step of ${name} will be tried again: ${messageOf(error)}`);
+    }
+  }
+
+  /** Gives the reason for which the version fails, if it does. Throws if that is not known yet. */
+  private async attempt(job: Job): Promise<string | undefined> {
+    const { pending, log, cancel } = job;
+    try {
+      if (pending.step === 'build') await this.builds.run(pending, log, cancel.signal);
+      else await this.manager.verify(pending, cancel.signal);
+      return undefined;
+    } catch (error) {
+      if (cancel.signal.aborted) throw error;
+      if (hasCode(error, 'function_load_failed', 'no_capacity')) return explain(error);
+      await this.reachability.check();
+      if (this.reachability.outage ?? ++job.attempts < MAX_ATTEMPTS) throw error;
+      return `The platform could not ${pending.step} this version: ${messageOf(error)}`;
+    }
+  }
+}
