@@ -12,7 +12,7 @@ import { Versions } from './versions.js';
 /** An instance that ends by itself sooner than this after loading may be doing so every time. */
 const EARLY_EXIT_MS = 10_000;
 /** Time for a runtime to stop a call that timed out. */
-const ABORT_MS = 200;
+const ABORT_MS = 1200;
 
 const VERDICTS = {
   stuck: 'The instance is stuck, as in an endless loop or in calls that never end, and is replaced.',
@@ -36,7 +36,8 @@ export class Incidents {
     this.versions.remove(instance);
     // One that was loading is its launcher's to explain.
     if (state === 'loading') return;
-    if (!ending || instance.drain?.reason === 'unreachable') this.versions.note(version, `The instance ended: ${reason}`, id);
+    if (!ending || instance.drain?.reason === 'unreachable')
+      this.versions.note(version, `The instance ended: ${reason}`, id);
     if (state === 'serving') {
       this.metrics.instanceEnded('died');
       this.lost(instance, reason);
@@ -87,7 +88,11 @@ export class Incidents {
     this.versions.emit('changed', version);
   }
 
-  private judge(instance: Instance, result: ProbeResult, timedOut: boolean): keyof typeof VERDICTS | 'clogged' | 'healthy' {
+  private judge(
+    instance: Instance,
+    result: ProbeResult,
+    timedOut: boolean,
+  ): keyof typeof VERDICTS | 'clogged' | 'healthy' {
     if (result === 'silent') return 'stuck';
     if (result === 'listening') return timedOut ? 'stuck' : 'healthy';
     const { id, version, timeouts } = instance;

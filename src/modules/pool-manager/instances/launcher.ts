@@ -74,12 +74,6 @@ export class Launcher {
   private reportLoadFailure({ id, version }: Instance, error: PlatformError): void {
     if (error.code !== 'function_load_failed' || version.deleted) return;
     this.statistics.loadFailure(version.name);
-    this.versions.note(version, `Failed to load: ${explain(error)}`, id);
+    this.versions.note(version, `Failed to load: ${error.message}`, id);
   }
-}
-
-/** The message, and the place in the function's code if that is known. */
-export function explain({ message, functionStack }: PlatformError): string {
-  if (functionStack === undefined) return message;
-  return functionStack.includes(message) ? functionStack : `${message}\n${functionStack}`;
 }

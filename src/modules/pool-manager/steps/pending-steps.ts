@@ -8,7 +8,6 @@ import { Log } from '../../platform/logging/log.js';
 import { Catalog } from '../catalog/catalog.js';
 import { CONTROLLER_TIMEOUT_MS, Reachability } from '../catalog/reachability.js';
 import { GenericPoolManager } from '../generic-pool-manager.js';
-import { explain } from '../instances/launcher.js';
 import { LogTail } from '../logs/log-tail.js';
 import { PoolMetrics } from '../stats/pool-metrics.js';
 import { within } from '../waiting.js';
@@ -37,6 +36,12 @@ interface Job {
 }
 
 const keyOf = ({ step, uid }: Pick<PendingVersion, 'step' | 'uid'>): string => `${step} ${uid}`;
+
+/** The message, and the place in the function's code if that is known. */
+function explain({ message, functionStack }: PlatformError): string {
+  if (functionStack === undefined) return message;
+  return functionStack.includes(message) ? functionStack : `${message}\n${functionStack}`;
+}
 
 /** Works off the controller's list of versions that wait for a build or a verification. That list is the only record. */
 @Injectable()
@@ -155,7 +160,8 @@ export class PendingSteps {
       job.reportedAt = performance.now();
       job.log.close();
     } catch (error) {
-      if (!job.cancel.signal.aborted) this.log.warn(`The ${step} step of ${name} will be tried again: ${messageOf(error)}`);
+      if (!job.cancel.signal.aborted)
+        this.log.warn(`The ${step} step of ${name} will be tried again: ${messageOf(error)}`);
     }
   }
 
