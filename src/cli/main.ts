@@ -1,2 +1,30 @@
 #!/usr/bin/env node
-export {};
+// fission. What --help needs is imported here; packages that take time to load are imported where they are used.
+import { type Command, CommanderError } from 'commander';
+import { EXIT } from './failure.js';
+import { reportFailure } from './output/report.js';
+import { createProgram } from './program.js';
+
+// Leaving through exit() removes temporary files. A command that has more to end adds a listener of its own.
+for (const [signal, code] of Object.entries({ SIGINT: EXIT.interrupted, SIGTERM: 143, SIGHUP: 129 })) {
+  process.on(signal, () => {
+    if (process.listenerCount(signal) === 1) process.exit(code);
+  });
+}
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  process.exit(error.code === 'EPIPE' ? process.exitCode : reportFailure(error));
+});
+
+let running: Command | undefined;
+const program = createProgram().hook('preAction', (_program, command) => {
+  running = command;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
+  else process.exitCode = reportFailure(error, running);
+}

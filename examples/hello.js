@@ -1,0 +1,3 @@
+export default async function hello({ request }) {
+  return `Hello, ${request.query.name ?? 'world'}!\n`;
+}

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import type { RuntimeName } from '../../api/resources/defaults.js';
+import { badInput } from '../failure.js';
+import { showStatus } from '../output/terminal.js';
+import { scratchPath } from '../scratch.js';
+import { archiveFormat, headOf, listArchive } from './archive.js';
+import { DeployedFolder, IGNORE_FILE } from './folder.js';
+import { runtimeOfFiles, runtimeOfShebang } from './infer.js';
+
+/** What is uploaded for a file, a folder or an archive. */
+export interface Code {
+  /** As the user named it. */
+  source: string;
+  file: string;
+  size: number;
+  sha256: string;
+  /** Only a single file has one. */
+  filename?: string;
+  build: boolean;
+  runtime(): Promise<RuntimeName | undefined>;
+}
+
+export interface CodeOptions {
+  build: boolean;
+  leaveOut: string[];
+}
+
+export function deployedFolder(root: string, { build, leaveOut }: CodeOptions): DeployedFolder {
+  return new DeployedFolder(root, { willInstall: build && existsSync(path.join(root, 'package.json')), leaveOut });
+}
+
+type Upload = Pick<Code, 'file' | 'filename' | 'runtime'>;
+
+async function packFolder(root: string, options: CodeOptions): Promise<Upload> {
+  showStatus(`Packing ${root}`);
+  const files = deployedFolder(root, options).files();
+  if (files.length === 0) throw badInput(`${root} holds no file to deploy.`, `Check the path, and ${IGNORE_FILE}.`);
+  // Packing a folder again, as `fission dev` does, takes no more room.
+  const file = scratchPath(
+    createHash('sha256')
+      .update(JSON.stringify([root, options]))
+      .digest('hex'),
+  );
+  await (await import('./pack.js')).pack(root, files, file);
+  return { file, runtime: () => Promise.resolve(runtimeOfFiles(files)) };
+}
+
+function singleFile(file: string): Upload {
+  const format = archiveFormat(file);
+  if (format) return { file, runtime: async () => runtimeOfFiles(await listArchive(file, format)) };
+  if (/\.(zip|tgz|gz|tar|bz2|xz|7z|rar)$/i.test(file)) {
+    throw badInput(`${file} is neither a zip nor a tar.gz archive.`, 'Deploy the folder itself.');
+  }
+  const filename = path.basename(file);
+  return {
+    file,
+    filename,
+    runtime: () => Promise.resolve(runtimeOfFiles([filename]) ?? runtimeOfShebang(headOf(file))),
+  };
+}
+
+export async function readCode(source: string, options: CodeOptions): Promise<Code> {
+  const stats = statSync(source);
+  if (!stats.isDirectory() && !stats.isFile()) throw badInput(`${source} is neither a file nor a folder.`);
+  if (stats.isFile() && stats.size === 0) throw badInput(`${source} is empty.`);
+  const upload = stats.isDirectory() ? await packFolder(source, options) : singleFile(source);
+  const hash = createHash('sha256');
+  let size = 0;
+  for await (const chunk of createReadStream(upload.file) as AsyncIterable<Buffer>) {
+    hash.update(chunk);
+    size += chunk.length;
+  }
+  return { ...upload, source, size, sha256: hash.digest('hex'), build: options.build };
+}

@@ -1,0 +1,88 @@
+import ignore, { type Ignore } from 'ignore';
+import { type Dirent, existsSync, readdirSync, readlinkSync } from 'node:fs';
+import path from 'node:path';
+import { badInput } from '../failure.js';
+import { readText } from '../input/text-file.js';
+
+export const IGNORE_FILE = '.fissionignore';
+
+/** A line such as `!.env` in .fissionignore brings one of them back. */
+const LEFT_OUT = [
+  ...['.git', '.env', '.env.*', '*.env', IGNORE_FILE, '/fission.yaml', '/fission.yml'],
+  ...['__pycache__/', '/.venv/', '.DS_Store', 'Thumbs.db', '*.swp', '*~'],
+];
+
+export interface Selection {
+  /** Whether node_modules is left out, because a build will make it. */
+  willInstall: boolean;
+  /** Files that the deploy reads for its settings, and that may hold secrets. */
+  leaveOut: string[];
+}
+
+/** Which files of a folder are deployed. Paths are relative to it, with forward slashes. */
+export class DeployedFolder {
+  private readonly rules = new Map<string, Ignore>();
+  private readonly leaveOut: Set<string>;
+
+  constructor(
+    private readonly root: string,
+    private readonly selection: Selection,
+  ) {
+    this.leaveOut = new Set(selection.leaveOut.map((file) => path.resolve(file)));
+  }
+
+  /** As in Git: the ignore file nearest to a path has the last word. */
+  ignores(file: string, isFolder: boolean): boolean {
+    if (this.leaveOut.has(path.resolve(this.root, file))) return true;
+    const parts = file.split('/');
+    for (let depth = parts.length - 1; depth >= 0; depth--) {
+      const below = parts.slice(depth).join('/') + (isFolder ? '/' : '');
+      const { ignored, unignored } = this.rulesOf(parts.slice(0, depth).join('/')).test(below);
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  }
+
+  /** Files and links, in an order that depends on nothing but their names. */
+  files(folder = ''): string[] {
+    return readdirSync(path.join(this.root, folder), { withFileTypes: true })
+      .sort((one, other) => (one.name < other.name ? -1 : 1))
+      .flatMap((entry) => this.filesOf(path.posix.join(folder, entry.name), entry));
+  }
+
+  private filesOf(file: string, entry: Dirent): string[] {
+    if (this.ignores(file, entry.isDirectory())) return [];
+    if (entry.isDirectory()) return this.files(file);
+    if (entry.isSymbolicLink()) this.checkLink(file);
+    return entry.isFile() || entry.isSymbolicLink() ? [file] : [];
+  }
+
+  private checkLink(file: string): void {
+    const target = readlinkSync(path.join(this.root, file));
+    if (!path.isAbsolute(target) && path.join(path.dirname(file), target).split(path.sep)[0] !== '..') return;
+    throw badInput(
+      `${path.join(this.root, file)} is a link to ${target}, which the deployed folder would not contain.`,
+      `Put a copy in its place, or list it in ${IGNORE_FILE}.`,
+    );
+  }
+
+  private rulesOf(folder: string): Ignore {
+    let rules = this.rules.get(folder);
+    if (rules) return rules;
+    rules = ignore({ ignorecase: false, allowRelativePaths: true });
+    if (folder === '') rules.add(LEFT_OUT).add(this.selection.willInstall ? ['node_modules'] : []);
+    const file = path.join(this.root, folder, IGNORE_FILE);
+    if (existsSync(file)) rules.add(parseIgnoreFile(readText(file), file));
+    this.rules.set(folder, rules);
+    return rules;
+  }
+}
+
+/** Git's syntax. A pattern that silently matches nothing would upload a private file, so the usual slips are caught. */
+function parseIgnoreFile(text: string, file: string): string[] {
+  return text.split('\n').map((line, index) => {
+    const pattern = line.replace(/^\s+|(?<!\\)\s+$/g, '').replace(/^(!?)\.\//, '$1/');
+    if (pattern.startsWith('#') || !/\\(\w|$)/.test(pattern)) return pattern;
+    throw badInput(`${file}:${index + 1}: write "${pattern}" with / between folders.`);
+  });
+}

@@ -1,0 +1,27 @@
+import type { Command } from 'commander';
+import type { ApplyOptions } from '../manifest/apply.js';
+import { connect } from '../server/connect.js';
+
+export function addApplyCommands(program: Command): void {
+  const apply = program
+    .command('apply')
+    .summary('make the server match a fission.yaml')
+    .description('Makes the server match a fission.yaml. Everything is checked before anything is changed.')
+    .option('-f, --file <path>', 'the file, or the folder that holds it', 'fission.yaml')
+    .option('--dry-run', 'show the differences, and change nothing')
+    .option('--prune', 'delete what this project created and the file no longer has')
+    .option('--no-wait', 'leave once canaries have started')
+    .action(async (options: ApplyOptions) => {
+      await (await import('../manifest/apply.js')).apply(await connect(apply), options);
+    });
+
+  const save = program
+    .command('export')
+    .summary('write a folder that "apply" restores')
+    .description('Writes the functions, environments, routes and timers to a folder that "apply" restores.')
+    .argument('<folder>', 'a new or empty folder')
+    .option('--force', 'write into a folder that holds files, such as an earlier export')
+    .action(async (folder: string, options: { force?: boolean }) => {
+      await (await import('../manifest/export.js')).exportAll(await connect(save), folder, options.force);
+    });
+}

@@ -1,0 +1,57 @@
+import { type Command, Option } from 'commander';
+import { badInput } from '../failure.js';
+import type { Fields } from '../fields.js';
+import { envFileOption, labelOption, named, patchWithEnvFiles } from '../flags/common.js';
+import { withOptions } from '../flags/field-option.js';
+import { list, pairs, repeated } from '../flags/parsers.js';
+import { readText } from '../input/text-file.js';
+import { ago } from '../output/words.js';
+import { addGetListDelete, createResource, onNamed, updateResource } from './resource.js';
+
+const options = (): Option[] => [
+  new Option('--from-literal <key=value>', 'a value').argParser(repeated),
+  new Option('--from-file <key=file>', "a file's text, less its last newline; - is standard input").argParser(pairs),
+  envFileOption(),
+  labelOption(),
+];
+
+/** Not left to commander, whose error would repeat the value. */
+function literal(text: string): [string, string] {
+  const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (key === undefined) throw badInput('--from-literal must have the form KEY=VALUE.');
+  return [key, value];
+}
+
+function patchFrom(command: Command): Fields {
+  const flags = command.opts<{ fromLiteral?: string[]; fromFile?: Record<string, string>; remove?: string[] }>();
+  const patch = patchWithEnvFiles(command, 'data');
+  const entries: [string, unknown][] = [
+    ...(flags.remove ?? []).map((key): [string, null] => [key, null]),
+    ...Object.entries((patch.data ?? {}) as Fields),
+    ...Object.entries(flags.fromFile ?? {}).map(([key, file]): [string, string] => [
+      key,
+      readText(file).replace(/\n$/, ''),
+    ]),
+    ...(flags.fromLiteral ?? []).map(literal),
+  ];
+  return entries.length > 0 ? { ...patch, data: Object.fromEntries(entries) } : patch;
+}
+
+export function addSecretCommands(program: Command): void {
+  const group = program.command('secret').description('variables that are stored encrypted and never shown');
+  withOptions(named(group, 'create', 'create a secret'), options()).action(
+    onNamed(async (api, name, command) => {
+      const patch = patchFrom(command);
+      if (!patch.data)
+        throw badInput('A secret needs values.', 'Add --from-literal KEY=VALUE, --from-file or --env-file.');
+      await createResource(api, 'secret', name, patch);
+    }),
+  );
+  withOptions(named(group, 'update', 'set or remove keys; the others stay'), options())
+    .option('--remove <key>', 'remove a key', list)
+    .action(onNamed((api, _name, command) => updateResource(api, 'secret', command, patchFrom(command))));
+  addGetListDelete(group, 'secret', {
+    KEYS: (row) => row.keys.join(','),
+    UPDATED: (row) => ago(row.metadata.createdAt),
+  });
+}

@@ -1,0 +1,115 @@
+import { type Command, Option } from 'commander';
+import type { View } from '../../api/resources/kinds.js';
+import type { TimerRun } from '../../api/resources/time-trigger.js';
+import { badInput, Failure } from '../failure.js';
+import type { Fields } from '../fields.js';
+import { labelOption, named, unsetOption } from '../flags/common.js';
+import { field, patchOf, withOptions } from '../flags/field-option.js';
+import { type Columns, outputOption, printList } from '../output/print.js';
+import { say } from '../output/terminal.js';
+import { describeTarget } from '../routes.js';
+import type { Api } from '../server/api.js';
+import { poll } from '../server/poll.js';
+import {
+  addGetListDelete,
+  addVersionsRollback,
+  createResource,
+  onNamed,
+  targetPatch,
+  updateResource,
+} from './resource.js';
+
+const COLUMNS: Columns<View<'timetrigger'>> = {
+  CRON: (row) => row.cron,
+  TIMEZONE: (row) => row.timezone,
+  FUNCTION: (row) => describeTarget(row.function),
+};
+
+const RUN_COLUMNS: Columns<TimerRun> = {
+  TIME: (run) => run.scheduledAt,
+  BY: (run) => (run.manual ? 'hand' : 'schedule'),
+  OUTCOME: (run) => run.outcome,
+  STATUS: (run) => run.status,
+  MS: (run) => run.durationMs,
+  ERROR: (run) => run.error,
+};
+
+const options = (): Option[] => [
+  new Option('--function <name[@uid]>', 'the function, or one version of it'),
+  field('--cron <schedule>', 'five fields, or six with seconds first', 'cron'),
+  field('--timezone <zone>', 'such as Europe/Paris (default: UTC)', 'timezone'),
+  field('--body <text>', 'the body of each call', 'body'),
+  field('--allow-overlap', 'fire even while the last run goes on', 'allowOverlap'),
+  field('--suspend', 'keep the timer, but do not fire', 'suspended'),
+  labelOption(),
+];
+
+async function patchFrom(api: Api, command: Command): Promise<Fields> {
+  const { function: target, resume } = command.opts<{ function?: string; resume?: boolean }>();
+  return {
+    ...patchOf(command),
+    ...(resume && { suspended: false }),
+    ...(target !== undefined && { function: await targetPatch(api, target) }),
+  };
+}
+
+const nextRun = (timer: View<'timetrigger'>): string | undefined =>
+  timer.suspended ? 'suspended' : timer.nextRuns?.[0];
+
+async function printNextRun(api: Api, name: string): Promise<void> {
+  say(`Next run: ${nextRun(await api.get('timetrigger', name)) ?? 'never'}`);
+}
+
+const runsOf = (api: Api, name: string): Promise<TimerRun[]> => api.json(api.path('timetrigger', name, 'runs'));
+
+async function runNow(api: Api, name: string): Promise<void> {
+  const started = await api.json<TimerRun>(api.path('timetrigger', name, 'run'), { method: 'POST', timeoutMs: 0 });
+  const run = await poll(async () => {
+    if (started.outcome !== 'running') return started;
+    const now = (await runsOf(api, name)).find(
+      ({ manual, scheduledAt }) => manual && scheduledAt === started.scheduledAt,
+    );
+    return now?.outcome === 'running' ? undefined : (now ?? { ...started, outcome: 'unknown' });
+  });
+  if (run.outcome === 'succeeded') return say(`Ran ${name}: ${run.status ?? 200} in ${run.durationMs ?? 0} ms`);
+  const why = run.error ?? (run.status ? `the function answered ${run.status}` : 'no reason is known');
+  throw new Failure(
+    run.outcome === 'failed' ? 'functionFailed' : 'failed',
+    `The run of ${name} ended as "${run.outcome}": ${why}`,
+  );
+}
+
+export function addTimerCommands(program: Command): void {
+  const group = program.command('timetrigger').aliases(['timer', 'tt']).description('schedules that call functions');
+  withOptions(named(group, 'create', 'create a timer'), options()).action(
+    onNamed(async (api, name, command) => {
+      const patch = await patchFrom(api, command);
+      if (!patch.function || !patch.cron) {
+        throw badInput('A timer needs a function and a schedule.', 'Write --function NAME --cron "0 3 * * *".');
+      }
+      await createResource(api, 'timetrigger', name, patch);
+      await printNextRun(api, name);
+    }),
+  );
+  const resume = new Option('--resume', 'fire again after --suspend').conflicts('suspend');
+  withOptions(named(group, 'update', 'change a timer'), [
+    ...options(),
+    resume,
+    unsetOption('body, allowOverlap'),
+  ]).action(
+    onNamed(async (api, name, command) => {
+      await updateResource(api, 'timetrigger', command, await patchFrom(api, command));
+      await printNextRun(api, name);
+    }),
+  );
+  addGetListDelete(group, 'timetrigger', { ...COLUMNS, NEXT: nextRun });
+  named(group, 'run', 'fire it now, and wait for the result').action(onNamed(runNow));
+  named(group, 'runs', 'list its last runs, newest first')
+    .addOption(outputOption())
+    .action(
+      onNamed(async (api, name, command) =>
+        printList(command, await runsOf(api, name), RUN_COLUMNS, `${name} has not run yet.`),
+      ),
+    );
+  addVersionsRollback(group, 'timetrigger', COLUMNS);
+}

@@ -1,0 +1,75 @@
+import { type Code, readCode } from '../code/code.js';
+import { badInput, Failure } from '../failure.js';
+import { type Fields, mergePatch, writableFields } from '../fields.js';
+import { note, say } from '../output/terminal.js';
+import { byteSize, shortUid } from '../output/words.js';
+import type { Api } from '../server/api.js';
+import { checkCanary, startCanary } from './canary.js';
+import { planRoute, printUrls } from './route.js';
+import { isLive, type Version, versionDifferences, writeVersion } from './version.js';
+
+export interface FunctionChange {
+  name: string;
+  /** A file, folder or archive. Without it, only settings change. */
+  source: string | undefined;
+  /** Settings that it does not name are kept. */
+  patch: Fields;
+  leaveOut: string[];
+  /** Undefined keeps what the last deploy said. */
+  build: boolean | undefined;
+  verify: boolean;
+  force?: boolean;
+  /** Refuses a function that exists, or one that does not. */
+  only?: 'create' | 'update';
+  /** A patch for the function's own route. */
+  route?: Fields;
+  /** The settings of a canary that brings the new version in. */
+  canary?: Fields;
+}
+
+export async function inferEnvironment(code: Code | undefined, hint: string): Promise<Fields> {
+  const name = await code?.runtime();
+  if (name) return { name };
+  throw badInput(`The language of ${code?.source ?? 'the code'} is not clear.`, hint);
+}
+
+async function currentVersion(api: Api, { name, only }: FunctionChange): Promise<Version | undefined> {
+  const current = await (only === 'update' ? api.get('function', name) : api.find('function', name));
+  // A first attempt that failed does not stand in the way of the second.
+  if (only !== 'create' || current === undefined || current.status === 'failed') return current;
+  const hint = 'Change it with "fission function update", or choose another name.';
+  throw new Failure('conflict', `The function "${name}" exists already.`, { hint });
+}
+
+async function wantedFields(api: Api, change: FunctionChange, current?: Version, code?: Code): Promise<Fields> {
+  const kept = current ? writableFields('function', current) : { metadata: { name: change.name } };
+  const fields = mergePatch(kept, { ...(code && { filename: code.filename ?? null }), ...change.patch });
+  fields.environment ??= await inferEnvironment(code, 'Name an environment with --env; see "fission env list".');
+  return writableFields('function', await api.validate('function', fields));
+}
+
+/** Creates or updates a function and its route, and tells whether a canary is now under way. */
+export async function deployFunction(api: Api, change: FunctionChange): Promise<{ canary: boolean }> {
+  const { name, source, leaveOut, verify } = change;
+  const current = await currentVersion(api, change);
+  const build = change.build ?? !current?.skipBuild;
+  const code = source === undefined ? undefined : await readCode(source, { build, leaveOut });
+  const fields = await wantedFields(api, change, current, code);
+  const writeRoute = await planRoute(api, name, change.route ?? {});
+
+  const unchanged = current && isLive(current) && versionDifferences(current, fields, code).length === 0;
+  const canary = isLive(current) && (!unchanged || change.force) ? change.canary : undefined;
+  if (unchanged && !change.force) {
+    say(`${name} is unchanged (version ${shortUid(current.metadata.uid)})`);
+  } else {
+    if (canary) await checkCanary(api, name, canary);
+    else if (change.canary) note(`${name} has no live version for a canary to replace, so it goes live at once.`);
+    const version = await writeVersion(api, { name, exists: Boolean(current), fields, code, verify, promote: !canary });
+    if (canary) await startCanary(api, { name, uid: version.metadata.uid }, canary);
+    const facts = `${version.environment.name}, ${byteSize(version.size)}, version ${shortUid(version.metadata.uid)}`;
+    say(`${canary ? 'Started a canary of' : 'Deployed'} ${name} (${facts})`, 'green');
+  }
+  await writeRoute();
+  if (change.route) await printUrls(api, name);
+  return { canary: Boolean(canary) };
+}

@@ -1,0 +1,99 @@
+import type { LogLine } from '../../api/protocol/observations.js';
+import type { View } from '../../api/resources/kinds.js';
+import type { Code } from '../code/code.js';
+import { Failure } from '../failure.js';
+import { type Difference, differences, type Fields, writableFields } from '../fields.js';
+import { note, showStatus } from '../output/terminal.js';
+import { shortUid } from '../output/words.js';
+import type { Api } from '../server/api.js';
+import { poll } from '../server/poll.js';
+import { multipart } from './upload.js';
+
+export type Version = View<'function'> & { skipBuild?: boolean };
+
+/** Longer than the server lets a build run. */
+const LONGEST_WAIT_MS = 60 * 60_000;
+
+export interface VersionWrite {
+  name: string;
+  exists: boolean;
+  fields: Fields;
+  /** Without it, the live version's code is kept. */
+  code: Code | undefined;
+  verify: boolean;
+  promote: boolean;
+}
+
+export const isLive = (version: Version | undefined): boolean =>
+  version !== undefined && version.liveUid === version.metadata.uid;
+
+/** What would change if these settings and this code replaced the version. */
+export function versionDifferences(version: Version, fields: Fields, code: Code | undefined): Difference[] {
+  const stored = { code: version.sha256, build: !version.skipBuild };
+  const wanted = code ? { code: code.sha256, build: code.build } : stored;
+  return differences({ ...stored, ...writableFields('function', version) }, { ...wanted, ...fields });
+}
+
+/** Writes a version, and waits until it has been built and has loaded. */
+export async function writeVersion(api: Api, write: VersionWrite): Promise<Version> {
+  const { name, fields, code } = write;
+  const query = { verify: write.verify, promote: write.promote, build: code?.build === false ? false : undefined };
+  const request = code ? multipart(fields, code) : { json: fields };
+  const { uid } = await api.write('function', write.exists ? name : undefined, { ...request, query });
+  return whenReady(api, name, uid);
+}
+
+export async function whenReady(api: Api, name: string, uid: string): Promise<Version> {
+  const version = await settled(api, name, uid);
+  if (version.status === 'ready') return version;
+  throw new Failure('functionFailed', `${name} was not deployed.`, {
+    details: version.error?.split('\n'),
+    hint: version.liveUid && `Version ${shortUid(version.liveUid)} is still serving.`,
+  });
+}
+
+async function settled(api: Api, name: string, uid: string): Promise<Version> {
+  const deadline = Date.now() + LONGEST_WAIT_MS;
+  const finishBuildLog = showBuildLog(api, name, uid);
+  try {
+    return await poll(async () => {
+      const version = await api.get('function', name, uid);
+      if (version.status !== 'pending') return version;
+      if (Date.now() > deadline) {
+        const hint = `It goes on at the server; see "fission function versions ${name}".`;
+        throw new Failure('failed', `${name} is still not ready after an hour.`, { hint });
+      }
+      showStatus(`Preparing ${name}`);
+      return undefined;
+    });
+  } finally {
+    await finishBuildLog();
+  }
+}
+
+/** Follows the build's log, if there is a build. The function that it returns stops, and shows what was missed. */
+function showBuildLog(api: Api, name: string, uid: string): () => Promise<void> {
+  const following = new AbortController();
+  let last: LogLine | undefined;
+  const show = (line: LogLine): void => {
+    note(`  ${line.message}`, 'dim');
+    last = line;
+  };
+  const read = async (follow: boolean, take: (line: LogLine) => void): Promise<void> => {
+    const signal = follow ? following.signal : undefined;
+    try {
+      for await (const line of api.logLines(name, 'build-logs', { query: { uid, follow }, signal })) take(line);
+    } catch {
+      // The log is a courtesy: the version's status decides.
+    }
+  };
+  const followed = read(true, show);
+  return async () => {
+    following.abort();
+    await followed;
+    const kept: LogLine[] = [];
+    await read(false, (line) => kept.push(line));
+    const shown = kept.findLastIndex((line) => line.time === last?.time && line.message === last.message);
+    for (const line of kept.slice(shown + 1)) show(line);
+  };
+}

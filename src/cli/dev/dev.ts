@@ -1,0 +1,104 @@
+import type { Command } from 'commander';
+import { statSync } from 'node:fs';
+import { deployFunction, type FunctionChange } from '../deploy/deploy-function.js';
+import { badInput, EXIT, Failure } from '../failure.js';
+import { isFields } from '../fields.js';
+import { reportFailure } from '../output/report.js';
+import { note } from '../output/terminal.js';
+import { leadsTo } from '../routes.js';
+import { scratchPath } from '../scratch.js';
+import { Api } from '../server/api.js';
+import { connect, namedServer } from '../server/connect.js';
+import { followLog, printLogLine } from '../server/logs.js';
+import { type LocalPlatform, startLocalPlatform } from './local-platform.js';
+import { SourceWatcher } from './watch.js';
+
+/** Free ports, a temporary data folder, and none of the variables that could tie it to another installation. */
+function startPrivatePlatform(port = 0): LocalPlatform {
+  const args = [
+    ...['controller', 'poolmgr', 'router-admin'].map((role) => `--${role}-port=0`),
+    ...[`--router-port=${port}`, `--data-dir=${scratchPath('data')}`],
+    ...['--log-level=error', '--log-format=pretty', '--shutdown-timeout=1'],
+  ];
+  const variables = Object.entries(process.env).filter(
+    ([name]) => !name.startsWith('FISSION_') || name === 'FISSION_PYTHON',
+  );
+  return startLocalPlatform(args, Object.fromEntries(variables));
+}
+
+async function showLog(api: Api, name: string, tail: number | undefined, signal: AbortSignal): Promise<void> {
+  for await (const line of followLog(api, name, tail, signal)) printLogLine(line);
+}
+
+interface Session {
+  api: Api;
+  isPrivate: boolean;
+  command: Command;
+  source: string;
+  readChange: () => FunctionChange;
+  signal: AbortSignal;
+}
+
+async function redeployOnChange({ api, isPrivate, command, source, readChange, signal }: Session): Promise<void> {
+  const { name, build = true, leaveOut, route } = readChange();
+  const hasRoute = Boolean(route?.urlpattern) || (await api.all('httptrigger')).some((other) => leadsTo(other, name));
+  const defaultRoute = hasRoute ? {} : { urlpattern: isPrivate ? '/*' : `/${name}/*`, stripPrefix: !isPrivate };
+  let deployed = false;
+  let variables: string[] = [];
+
+  for await (const _ of new SourceWatcher(source, { build, leaveOut }, signal).changes()) {
+    try {
+      const change = readChange();
+      // A line that is taken out of --env-file takes its variable with it.
+      const env = isFields(change.patch.env) ? change.patch.env : {};
+      if (variables.length > 0)
+        change.patch.env = { ...Object.fromEntries(variables.map((key) => [key, null])), ...env };
+      await deployFunction(api, { ...change, route: deployed ? undefined : { ...defaultRoute, ...change.route } });
+      variables = Object.keys(env);
+      if (deployed) continue;
+      deployed = true;
+      showLog(api, name, isPrivate ? undefined : 0, signal).catch((error: unknown) => reportFailure(error));
+      note(`Watching ${source}. Ctrl-C stops.`, 'dim');
+    } catch (error) {
+      if (signal.aborted) return;
+      const code = reportFailure(error, command);
+      // Saving again can mend the code, but not the command line.
+      if (!deployed && code !== EXIT.functionFailed) return void (process.exitCode = code);
+      note(`Waiting for a change to ${source}.`, 'dim');
+    }
+  }
+}
+
+/** Deploys on every save and shows the log, until Ctrl-C. */
+export async function develop(command: Command, source: string, readChange: () => FunctionChange): Promise<void> {
+  statSync(source);
+  const { port, secret } = command.opts<{ port?: number; secret?: string[] }>();
+  const isPrivate = namedServer(command) === undefined;
+  if (isPrivate && secret) throw badInput('A private platform has no secrets.', 'Pass the values with --env-file.');
+  if (!isPrivate && port !== undefined) throw badInput('--port is for a private platform, but a server is named.');
+
+  const platform = isPrivate ? startPrivatePlatform(port) : undefined;
+  const stopping = new AbortController();
+  const stop = async (): Promise<void> => {
+    stopping.abort();
+    platform?.stop();
+    await platform?.ended;
+  };
+  // A build in progress is not waited for.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+    process.on(signal, () => void stop().then(() => process.exit()));
+  void platform?.ended.then((code) => {
+    if (stopping.signal.aborted) return;
+    process.exit(code === 0 ? EXIT.done : reportFailure(new Failure('failed', 'The private platform stopped.')));
+  });
+
+  try {
+    const url = (await platform?.ready)?.controller;
+    if (isPrivate && url === undefined) return;
+    if (url) note(`Private platform at ${url}, with its console at ${url}/console`, 'dim');
+    const api = url ? new Api(url) : await connect(command);
+    await redeployOnChange({ api, isPrivate, command, source, readChange, signal: stopping.signal });
+  } finally {
+    await stop();
+  }
+}

@@ -1,0 +1,50 @@
+/** Scripts rely on these; docs/cli.md lists them. */
+export const EXIT = {
+  done: 0,
+  failed: 1,
+  badInput: 2,
+  notFound: 3,
+  conflict: 4,
+  unavailable: 5,
+  functionFailed: 6,
+  interrupted: 130,
+} as const;
+
+export interface Advice {
+  /** Shown indented below the message: a stack, or a list of problems. */
+  details?: string[];
+  /** What to do next. */
+  hint?: string;
+}
+
+/** A failure that the user can act on. It is shown without a stack. */
+export class Failure extends Error {
+  override readonly name = 'Failure';
+
+  constructor(
+    readonly kind: Exclude<keyof typeof EXIT, 'done'>,
+    message: string,
+    readonly advice: Advice = {},
+  ) {
+    super(message);
+  }
+}
+
+export function badInput(message: string, hint?: string): Failure {
+  return new Failure('badInput', message, { hint });
+}
+
+const FILE_PROBLEMS: Record<string, string> = {
+  ENOENT: 'does not exist',
+  ENOTDIR: 'does not exist',
+  EISDIR: 'is a folder, not a file',
+  EACCES: 'is not open to this user',
+  EPERM: 'is not open to this user',
+};
+
+/** Puts the usual errors of the file system in plain words. */
+export function fileProblem(error: unknown): string | undefined {
+  const { code = '', path } = error as NodeJS.ErrnoException;
+  const problem = FILE_PROBLEMS[code];
+  return problem && path ? `${path} ${problem}.` : undefined;
+}

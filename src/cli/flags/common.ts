@@ -1,0 +1,51 @@
+import { type Command, Option } from 'commander';
+import { badInput } from '../failure.js';
+import type { Fields } from '../fields.js';
+import { readEnvFile } from '../input/env-file.js';
+import { field, patchOf } from './field-option.js';
+import { list, pairList, pairs, repeated } from './parsers.js';
+
+export const labelOption = (): Option => field('--labels, --label <key=value>', 'a label', 'metadata.labels', pairList);
+
+export const unsetOption = (example: string): Option =>
+  new Option('--unset <field>', `remove a setting, or return it to its default: ${example}`).argParser(list);
+
+export const envFileOption = (): Option =>
+  new Option('--env-file <file>', 'a file of KEY=VALUE lines').argParser(repeated);
+
+export const variableOptions = (): Option[] => [
+  field('-e, --var <key=value>', 'an environment variable', 'env', pairs),
+  envFileOption(),
+];
+
+export const envFilesOf = (command: Command): string[] => command.opts<{ envFile?: string[] }>().envFile ?? [];
+
+/** The flags' patch, with the variables of each --env-file below those that flags set in `target`. */
+export function patchWithEnvFiles(command: Command, target = 'env'): Fields {
+  const patch = patchOf(command);
+  const fromFiles = envFilesOf(command).flatMap((file) => Object.entries(readEnvFile(file)));
+  if (fromFiles.length === 0) return patch;
+  return { ...patch, [target]: { ...Object.fromEntries(fromFiles), ...(patch[target] as Fields | undefined) } };
+}
+
+/** A subcommand about one resource, whose name is an argument or, as in Fission, --name. */
+export function named(group: Command, name: string, description: string): Command {
+  return group
+    .command(name)
+    .description(description)
+    .argument('[name]')
+    .option('--name <name>', 'same as the argument');
+}
+
+export function givenName(command: Command): string | undefined {
+  const [argument] = command.args;
+  const { name = argument } = command.opts<{ name?: string }>();
+  if (argument !== undefined && name !== argument) throw badInput(`Two names are given: "${argument}" and "${name}".`);
+  return name;
+}
+
+export function nameOf(command: Command): string {
+  const name = givenName(command);
+  if (name) return name;
+  throw badInput('A name is needed.', `Write "fission ${command.parent?.name() ?? ''} ${command.name()} NAME".`);
+}

@@ -1,0 +1,61 @@
+import { type Command, Option } from 'commander';
+import { type Fields, isFields } from '../fields.js';
+
+/** Throws commander's `InvalidArgumentError`. A repeated flag gets its earlier value too. */
+export type Parser<T> = (text: string, previous: T | undefined) => T;
+
+/** A flag that sets one field of a resource, named by its dotted path. */
+export class FieldOption extends Option {
+  constructor(
+    flags: string,
+    description: string,
+    readonly field: string,
+  ) {
+    super(flags, description);
+  }
+}
+
+export function field<T>(flags: string, description: string, path: string, parse?: Parser<T>): FieldOption {
+  const option = new FieldOption(flags, description, path);
+  return parse ? option.argParser(parse) : option;
+}
+
+export function withOptions(command: Command, options: Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
+}
+
+/** Fields whose keys are the user's own, and may hold dots. */
+const KEYED = /^(metadata\.labels|env|data|nodeSelector|podLabels|podAnnotations|builder\.parameters)\.(.+)$/;
+
+function put(target: Fields, [key = '', ...rest]: string[], value: unknown): Fields {
+  const inner = isFields(target[key]) ? target[key] : {};
+  if (rest.length > 0) return { ...target, [key]: put(inner, rest, value) };
+  return { ...target, [key]: isFields(value) ? { ...inner, ...value } : value };
+}
+
+/** What the given flags say, as a merge patch. */
+export function patchOf(command: Command): Fields {
+  let patch: Fields = {};
+  for (const name of command.opts<{ unset?: string[] }>().unset ?? []) {
+    const path = name.replace(/^labels\b/, 'metadata.labels');
+    const [, parent = path, key] = KEYED.exec(path) ?? [];
+    patch = put(patch, [...parent.split('.'), ...(key === undefined ? [] : [key])], null);
+  }
+  for (const option of command.options.filter((candidate) => candidate instanceof FieldOption)) {
+    const value: unknown = command.getOptionValue(option.attributeName());
+    if (value !== undefined) patch = put(patch, option.field.split('.'), value);
+  }
+  return patch;
+}
+
+/** The flag that the user set a field with, for errors; or else the field itself. */
+export function flagOfField(command: Command | undefined, path: string): string {
+  const option = command?.options.find(
+    (candidate) =>
+      candidate instanceof FieldOption &&
+      candidate.field === path.replace(/(\.\d+|\[\d+\])$/, '') &&
+      command.getOptionValue(candidate.attributeName()) !== undefined,
+  );
+  return option?.long ?? { 'metadata.name': 'name', urlpattern: 'URL' }[path] ?? path;
+}

@@ -1,0 +1,40 @@
+import { type Command, Option } from 'commander';
+import { FUNCTION_DEFAULTS as DEFAULTS, SIGNATURES } from '../../api/resources/defaults.js';
+import type { FunctionChange } from '../deploy/deploy-function.js';
+import { envFilesOf, labelOption, patchWithEnvFiles, unsetOption, variableOptions } from './common.js';
+import { field } from './field-option.js';
+import { bytes, list, seconds, wholeNumber } from './parsers.js';
+
+/** Where a flag has two names, the first is Fission's. */
+export function functionOptions(): Option[] {
+  const limit = (flags: string, help: string, name: keyof typeof DEFAULTS, parse = wholeNumber): Option =>
+    field(flags, `${help} (default: ${DEFAULTS[name]})`, name, parse).helpGroup('Limits:');
+  const settings = [
+    field('--env <name>', 'the environment (default: the one that suits the code)', 'environment.name'),
+    field('--entry, --entrypoint <name>', 'file.export, or module.function in Python', 'entrypoint'),
+    field('--signature <kind>', 'how a Node function is called (default: detected)', 'signature').choices(SIGNATURES),
+    ...variableOptions(),
+    field('--secret <name>', "a secret whose keys become variables; replaces the function's list", 'secrets', list),
+    labelOption(),
+    unsetOption('env.KEY, secrets, entrypoint'),
+    new Option('--build', 'install dependencies and compile, where the code needs it (default)'),
+    new Option('--no-build', 'run the code as it is, with its node_modules'),
+    new Option('--no-verify', 'go live without loading the code in an instance first'),
+    new Option('--force', 'write a new version even if nothing changed'),
+  ];
+  return [
+    ...settings.map((option) => option.helpGroup('Function:')),
+    limit('--fntimeout, --timeout <seconds>', 'the longest wait for a reply', 'timeoutSeconds', seconds),
+    limit('--idletimeout, --idle <seconds>', 'how long an unused instance stays', 'idleSeconds', seconds),
+    limit('--requestsperpod, --requests <n>', 'calls that one instance takes at once', 'requestsPerInstance'),
+    limit('--minscale, --min-instances <n>', 'instances that stay warm', 'minInstances'),
+    limit('--maxscale, --max-instances <n>', 'most instances', 'maxInstances'),
+    limit('--max-queued <n>', 'most calls that wait for an instance', 'maxQueued'),
+    limit('--max-body <size>', 'largest request body', 'maxBodyBytes', bytes),
+  ];
+}
+
+export function functionChangeOf(command: Command, name: string, source: string | undefined): FunctionChange {
+  const { build, verify, force } = command.opts<{ build?: boolean; verify: boolean; force?: boolean }>();
+  return { name, source, patch: patchWithEnvFiles(command), leaveOut: envFilesOf(command), build, verify, force };
+}

@@ -1,0 +1,48 @@
+import { InvalidArgumentError } from 'commander';
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
+
+export function decimal(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number, such as 30 or 0.5.');
+  return Number(text);
+}
+
+export function seconds(text: string): number {
+  const [, amount, unit = 's'] = /^(\d*\.?\d+)([smh])?$/.exec(text) ?? [];
+  if (amount === undefined) throw new InvalidArgumentError('It must be seconds, or a time such as 30s, 5m or 1h.');
+  return Number(amount) * 60 ** 'smh'.indexOf(unit);
+}
+
+export function bytes(text: string): number {
+  const [, amount, unit = ' '] = /^(\d+)\s*(?:([kmg])(?:ib?)?)?$/.exec(text.toLowerCase()) ?? [];
+  if (amount === undefined) throw new InvalidArgumentError('It must be a size such as 65536, 64KiB or 10MiB.');
+  return Number(amount) * 1024 ** ' kmg'.indexOf(unit);
+}
+
+export function repeated(text: string, previous: string[] = []): string[] {
+  return [...previous, text];
+}
+
+/** A flag that may be repeated, or hold several values with commas between. */
+export function list(text: string, previous: string[] = []): string[] {
+  return [...previous, ...text.split(',').map((item) => item.trim())].filter(Boolean);
+}
+
+export function splitPair(text: string, separator = '='): [string, string] {
+  const at = text.indexOf(separator);
+  if (at < 1) throw new InvalidArgumentError(`It must have the form KEY${separator}VALUE.`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+export function pairs(text: string, previous: Record<string, string> = {}): Record<string, string> {
+  const [key, value] = splitPair(text);
+  return { ...previous, [key]: value };
+}
+
+/** Like `pairs`, for values that hold no comma: `a=1,b=2`. */
+export function pairList(text: string, previous: Record<string, string> = {}): Record<string, string> {
+  return list(text).reduce((all, item) => pairs(item, all), previous);
+}

@@ -1,0 +1,72 @@
+import { followCanary } from '../deploy/canary.js';
+import type { Difference } from '../fields.js';
+import { note, say } from '../output/terminal.js';
+import { count, NOUN, shortUid } from '../output/words.js';
+import { describeUrl } from '../routes.js';
+import type { Api } from '../server/api.js';
+import { DECLARED_KINDS, readManifest } from './manifest.js';
+import { makePlan } from './plan.js';
+import { Planner, readState, type Step } from './planner.js';
+
+export interface ApplyOptions {
+  file: string;
+  dryRun?: boolean;
+  prune?: boolean;
+  wait: boolean;
+}
+
+const MARKS = { create: ['+', 'green'], update: ['~', 'yellow'], delete: ['-', 'red'], keep: [' ', 'dim'] } as const;
+
+function describeDifference({ field, before, after }: Difference): string {
+  const show = (value: unknown): string =>
+    value === undefined ? '(none)' : field === 'code' ? shortUid(value as string) : JSON.stringify(value);
+  return `    ${field.replace(/^metadata\./, '')}: ${show(before)} -> ${show(after)}`;
+}
+
+function printStep({ action, kind, name, differences = [], canary }: Step): void {
+  const [mark, style] = MARKS[action];
+  say(`${mark} ${NOUN[kind]} ${name}${canary ? ' (as a canary)' : ''}`, style);
+  for (const difference of differences) say(describeDifference(difference));
+}
+
+function summary(steps: Step[], dryRun: boolean | undefined): string {
+  if (steps.every(({ run }) => !run)) return 'Nothing to change.';
+  const counts = (['create', 'update', 'delete', 'keep'] as const).flatMap((action) => {
+    const amount = steps.filter((step) => step.action === action).length;
+    return amount === 0 ? [] : `${amount} ${action === 'keep' ? 'unchanged' : dryRun ? `to ${action}` : `${action}d`}`;
+  });
+  return `${counts.join(', ')}.${dryRun ? ' Nothing was changed.' : ''}`;
+}
+
+async function printRouteUrls(api: Api, changes: Step[]): Promise<void> {
+  const written = changes.filter(({ kind, action }) => kind === 'httptrigger' && action !== 'delete');
+  if (written.length === 0) return;
+  const routerUrl = await api.routerUrl();
+  for (const { name } of written) say(describeUrl(routerUrl, await api.get('httptrigger', name)));
+}
+
+export async function apply(api: Api, { file, dryRun, prune = false, wait }: ApplyOptions): Promise<void> {
+  const manifest = readManifest(file);
+  const planner = new Planner(api, manifest, await readState(api), prune);
+  const steps = await makePlan(planner);
+  const changes = steps.filter(({ run }) => run);
+
+  for (const [done, step] of changes.entries()) {
+    printStep(step);
+    try {
+      if (!dryRun) await step.run?.();
+    } catch (error) {
+      if (changes.length > 1)
+        note(`Stopped after ${done} of ${count(changes.length, 'change')}. The next apply goes on from here.`);
+      throw error;
+    }
+  }
+  say(summary(steps, dryRun));
+  const leftOver = DECLARED_KINDS.flatMap((kind) =>
+    planner.leftOver(kind).map(({ metadata }) => `${NOUN[kind]} ${metadata.name}`),
+  );
+  if (!prune && leftOver.length > 0) note(`No longer in the file, and deleted by --prune: ${leftOver.join(', ')}.`);
+  if (dryRun) return;
+  await printRouteUrls(api, changes);
+  for (const { canary } of steps) if (canary && wait) await followCanary(api, canary);
+}

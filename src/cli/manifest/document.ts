@@ -1,0 +1,107 @@
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { messageOf } from '../../api/errors.js';
+import { Failure } from '../failure.js';
+import { isFields } from '../fields.js';
+import { count } from '../output/words.js';
+
+export type Path = (string | number)[];
+
+/** Where a value is text, so that `PORT: 8080` and `VERSION: 1.10` arrive as they were typed. */
+const TEXT_FIELDS = new Set([
+  ...['env', 'labels', 'parameters', 'nodeSelector', 'podLabels', 'podAnnotations', 'requests', 'limits', 'command'],
+  ...['project', 'secrets', 'function', 'environment', 'source', 'envFile', 'entrypoint', 'body', 'name', 'value'],
+]);
+
+const YAML_ADVICE: Record<string, string> = {
+  MULTIPLE_DOCS: 'the file must hold one YAML document; remove this "---"',
+  DUPLICATE_KEY: 'this key appears twice',
+  TAB_AS_INDENT: 'indent with spaces, not tabs',
+  BLOCK_AS_IMPLICIT_KEY: 'a value with ": " in it needs quotes, or this line is indented wrongly',
+};
+
+function keepText(typed: unknown, text: unknown, path: Path): unknown {
+  const inner = (value: unknown, key: string | number): unknown =>
+    keepText(value, (text as Record<string | number, unknown> | undefined)?.[key], [...path, key]);
+  if (Array.isArray(typed)) return typed.map(inner);
+  if (isFields(typed)) return Object.fromEntries(Object.entries(typed).map(([key, value]) => [key, inner(value, key)]));
+  // The second key is a resource's name, which may be anything.
+  const isText = path.some((key, at) => at !== 1 && TEXT_FIELDS.has(String(key)));
+  return isText && typed !== null ? text : typed;
+}
+
+/** A YAML file that knows the line of each value, and collects the problems found in it. */
+export class YamlFile {
+  readonly value: unknown;
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+  private readonly problems: { line: number; text: string }[] = [];
+
+  constructor(
+    readonly name: string,
+    source: string,
+  ) {
+    const options = { merge: true, stringKeys: true, prettyErrors: false, logLevel: 'error' } as const;
+    this.document = parseDocument(source, { ...options, lineCounter: this.lines });
+    // After the first, a parser's errors are mostly its own confusion.
+    const [error] = [...this.document.errors, ...this.document.warnings];
+    if (error) this.note(error.pos[0], YAML_ADVICE[error.code] ?? error.message);
+    else this.checkNodes();
+    this.check();
+    try {
+      const text: unknown = parseDocument(source, { ...options, schema: 'failsafe' }).toJS({ maxAliasCount: 10_000 });
+      this.value = keepText(this.document.toJS({ maxAliasCount: 10_000 }), text, []);
+    } catch (cause) {
+      this.note(0, messageOf(cause));
+    }
+    this.check();
+  }
+
+  problem(path: Path, message: string): void {
+    this.note(this.offsetOf(path), path.length > 0 ? `${path.join('.')}: ${message}` : message);
+  }
+
+  /** Throws all the problems so far, in the order of the file. */
+  check(): void {
+    if (this.problems.length === 0) return;
+    const sorted = this.problems.toSorted((one, other) => one.line - other.line);
+    throw new Failure('badInput', `${this.name} has ${count(sorted.length, 'problem')}. Nothing was changed.`, {
+      details: sorted.map(({ line, text }) => `${this.name}:${line}: ${text}`),
+    });
+  }
+
+  private note(offset: number, text: string): void {
+    this.problems.push({ line: Math.max(1, this.lines.linePos(offset).line), text });
+  }
+
+  private checkNodes(): void {
+    visit(this.document, {
+      Alias: (_key, alias, above) => {
+        const target = alias.resolve(this.document);
+        const advice = target ? 'holds itself' : 'names no anchor; a value that starts with * needs quotes';
+        if (!target || above.includes(target)) this.note(alias.range?.[0] ?? 0, `*${alias.source} ${advice}`);
+      },
+      Scalar: (_key, { type, source = '', range }) => {
+        if (type !== 'PLAIN') return;
+        if (/^[“‘„].*[”’“]$/.test(source)) this.note(range?.[0] ?? 0, `use " or ' instead of typographic quotes`);
+        if (/^\u00a0|\u00a0$/.test(source)) this.note(range?.[0] ?? 0, 'use plain spaces instead of no-break ones');
+      },
+    });
+  }
+
+  /** Of the deepest part of the path that the file spells out. */
+  private offsetOf(path: Path): number {
+    let node: unknown = this.document.contents;
+    let offset = 0;
+    for (const key of path) {
+      if (isAlias(node)) node = node.resolve(this.document);
+      const pair = isMap(node)
+        ? node.items.find((item) => isScalar(item.key) && item.key.value === String(key))
+        : undefined;
+      const found = pair?.key ?? (isSeq(node) ? node.items[Number(key)] : undefined);
+      if (!isNode(found)) break;
+      offset = found.range?.[0] ?? offset;
+      node = pair ? pair.value : found;
+    }
+    return offset;
+  }
+}

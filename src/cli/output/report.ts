@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import { type ErrorCode, messageOf, PlatformError } from '../../api/errors.js';
+import { badInput, EXIT, Failure, fileProblem } from '../failure.js';
+import { flagOfField } from '../flags/field-option.js';
+import { note } from './terminal.js';
+
+const KINDS: Partial<Record<ErrorCode, Failure['kind']>> = {
+  invalid_argument: 'badInput',
+  payload_too_large: 'badInput',
+  not_found: 'notFound',
+  already_exists: 'conflict',
+  route_conflict: 'conflict',
+  in_use: 'conflict',
+  version_mismatch: 'conflict',
+  unauthorized: 'unavailable',
+  forbidden: 'unavailable',
+  unavailable: 'unavailable',
+  store_unavailable: 'unavailable',
+  function_error: 'functionFailed',
+  function_load_failed: 'functionFailed',
+  function_crashed: 'functionFailed',
+  function_timeout: 'functionFailed',
+  function_not_ready: 'functionFailed',
+};
+
+const REFERENCES = { environment: 'environment', secrets: 'secret', function: 'function', backends: 'function' };
+
+function hintFor(error: PlatformError, command: Command | undefined): string | undefined {
+  const group = command?.parent?.parent ? command.parent.name() : undefined;
+  switch (error.code) {
+    case 'unauthorized':
+      return "Set FISSION_TOKEN to the server's token.";
+    case 'unavailable':
+      return error.cause
+        ? 'Start the platform with "fission-bundle", or name a running one with --server or FISSION_URL.'
+        : undefined;
+    case 'not_found':
+      return group && `"fission ${group} list" shows what exists.`;
+    case 'already_exists':
+      return group && `Change it with "fission ${group} update", or choose another name.`;
+    case 'route_conflict':
+      return 'Choose another URL, or change that route with "fission route update".';
+    case 'in_use':
+      return group === 'function' ? 'Add --cascade to delete its triggers too.' : 'Change or delete those first.';
+    case 'function_timeout':
+      return 'Give it more time with "fission function update NAME --timeout SECONDS".';
+    case 'invalid_argument': {
+      const missing = error.errors?.find(({ message }) => /there is no|does not exist/.test(message));
+      const noun = Object.entries(REFERENCES).find(([field]) => missing?.field.startsWith(field))?.[1];
+      return noun && `"fission ${noun} list" shows what exists.`;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function asFailure(error: unknown, command: Command | undefined): Failure {
+  if (error instanceof Failure) return error;
+  if (error instanceof PlatformError) {
+    const fields = (error.errors ?? []).map(({ field, message }) => `${flagOfField(command, field)}: ${message}`);
+    const message = fields.length > 1 ? 'The server refused these values:' : (fields[0] ?? error.message);
+    const details = fields.length > 1 ? fields : error.functionStack?.split('\n');
+    return new Failure(KINDS[error.code] ?? 'failed', message, { details, hint: hintFor(error, command) });
+  }
+  const problem = fileProblem(error);
+  return problem ? badInput(problem) : new Failure('failed', messageOf(error));
+}
+
+/** Shows an error with what to do next, and gives the exit code. The command lends its flags' names to fields. */
+export function reportFailure(error: unknown, command?: Command): number {
+  const { kind, message, advice } = asFailure(error, command);
+  note(`error: ${message}`, 'red');
+  for (const line of advice.details ?? []) note(`  ${line}`);
+  if (advice.hint) note(advice.hint);
+  return EXIT[kind];
+}

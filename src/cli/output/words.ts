@@ -1,0 +1,35 @@
+import type { Kind } from '../../api/resources/kinds.js';
+
+/** What each kind is called in messages, which is also a name of its command group. */
+export const NOUN: Record<Kind, string> = {
+  environment: 'environment',
+  function: 'function',
+  httptrigger: 'route',
+  timetrigger: 'timer',
+  secret: 'secret',
+  canary: 'canary',
+};
+
+export const plural = (noun: string): string => `${noun.replace(/y$/, 'ie')}s`;
+
+export const count = (amount: number, noun: string): string => `${amount} ${amount === 1 ? noun : plural(noun)}`;
+
+/** Enough to tell versions apart; every command that takes a uid accepts it. */
+export const shortUid = (uid: string): string => uid.slice(0, 8);
+
+export function byteSize(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+}
+
+const SPANS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+] as const;
+
+export function ago(time: string): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
+  const [unit, length] = SPANS.find((span) => seconds >= span[1]) ?? ['s', 1];
+  return `${Math.floor(seconds / length)}${unit} ago`;
+}

@@ -1,0 +1,50 @@
+// Facts about triggers that commands, deploys and fission.yaml share.
+import { createHash } from 'node:crypto';
+import type { View } from '../api/resources/kinds.js';
+import type { FunctionReference } from '../api/resources/resource.js';
+import { parsePattern, patternKey } from '../api/routing/pattern.js';
+import { shortUid } from './output/words.js';
+
+export type Route = View<'httptrigger'>;
+type Address = Pick<Route, 'urlpattern' | 'host' | 'methods'>;
+
+export function targetsOf({
+  function: single,
+  backends = [],
+}: Pick<Route, 'function' | 'backends'>): FunctionReference[] {
+  return single ? [single] : backends.map((backend) => backend.function);
+}
+
+export const leadsTo = (trigger: Pick<Route, 'function' | 'backends'>, name: string): boolean =>
+  targetsOf(trigger).some((target) => target.name === name);
+
+/** Reads `name` or `name@version`. */
+export function parseTarget(text: string): FunctionReference {
+  const at = text.indexOf('@');
+  return at < 0 ? { name: text } : { name: text.slice(0, at), uid: text.slice(at + 1) };
+}
+
+export const describeTarget = ({ name, uid }: FunctionReference): string => (uid ? `${name}@${shortUid(uid)}` : name);
+
+const placeOf = ({ host = '', urlpattern }: Address): string =>
+  host.toLowerCase() + patternKey(parsePattern(urlpattern));
+
+export const samePlace = (one: Address, other: Address): boolean => placeOf(one) === placeOf(other);
+
+/** Whether the server would refuse to hold both. */
+export function conflict(one: Address, other: Address): boolean {
+  const [mine, theirs] = [one.methods ?? [], other.methods ?? []];
+  const overlap = mine.length === 0 || theirs.length === 0 || mine.some((method) => theirs.includes(method));
+  return overlap && samePlace(one, other);
+}
+
+/** For a route that the user did not name. The same route gets the same name, so a repeated command says so. */
+export function generatedName(functionName: string, { host, urlpattern, methods }: Partial<Address>): string {
+  const hash = createHash('sha256').update(JSON.stringify([host, urlpattern, methods]));
+  return `${functionName.slice(0, 56)}-${hash.digest('hex').slice(0, 6)}`;
+}
+
+export function describeUrl(routerUrl: string, { urlpattern, host, methods = [] }: Address): string {
+  const limits = [methods.join(', '), host && `Host: ${host}`].filter(Boolean).join('; ');
+  return `${routerUrl}${urlpattern.replace(/\*$/, '')}${limits && ` (${limits})`}`;
+}

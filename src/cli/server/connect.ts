@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { badInput } from '../failure.js';
+import type { Api } from './api.js';
+
+export const DEFAULT_SERVER = 'http://127.0.0.1:31313';
+
+/** The server that the user named, if any. */
+export function namedServer(command: Command): string | undefined {
+  return command.optsWithGlobals<{ server?: string }>().server ?? (process.env.FISSION_URL?.trim() || undefined);
+}
+
+export async function connect(command: Command): Promise<Api> {
+  const server = namedServer(command) ?? DEFAULT_SERVER;
+  const url = server.includes('://') ? server : `http://${server}`;
+  if (!/^https?:/.test(url) || !URL.canParse(url)) {
+    throw badInput(`"${server}" is not the address of a server.`, `Write it like ${DEFAULT_SERVER}.`);
+  }
+  const { Api } = await import('./api.js');
+  return new Api(url, process.env.FISSION_TOKEN?.trim());
+}

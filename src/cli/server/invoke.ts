@@ -1,0 +1,86 @@
+import { STATUS_CODES } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import type { Dispatcher } from 'undici';
+import { isErrorCode, messageOf, PlatformError, type Problem } from '../../api/errors.js';
+import { HEADER } from '../../api/headers.js';
+import { badInput, Failure } from '../failure.js';
+import { readBytes } from '../input/text-file.js';
+import { plain, say } from '../output/terminal.js';
+import type { Api } from './api.js';
+
+export interface TestCall {
+  method?: string;
+  subpath?: string;
+  query?: [string, string][];
+  header?: [string, string][];
+  body?: string;
+  uid?: string;
+  include?: boolean;
+  timeout?: number;
+}
+
+function contentTypeOf(body: Buffer): string {
+  try {
+    JSON.parse(body.toString());
+    return 'application/json';
+  } catch {
+    return Buffer.from(body.toString()).equals(body) ? 'text/plain; charset=utf-8' : 'application/octet-stream';
+  }
+}
+
+function headersOf({ header = [] }: TestCall, body: Buffer | undefined): Record<string, string> {
+  const headers = new Headers(header);
+  if (headers.has('authorization') || headers.has('cookie')) {
+    throw badInput('A test call cannot carry Authorization or Cookie.', "Call the function's route with curl.");
+  }
+  if (body && !headers.has('content-type')) headers.set('content-type', contentTypeOf(body));
+  return Object.fromEntries(headers);
+}
+
+/** A pipe gets the exact bytes; a terminal gets harmless text, and a last newline. */
+async function printBody(body: Dispatcher.ResponseData['body']): Promise<void> {
+  if (!process.stdout.isTTY) return pipeline(body, process.stdout, { end: false });
+  const decoder = new TextDecoder();
+  let last = '\n';
+  for await (const chunk of body) {
+    const text = plain(decoder.decode(chunk as Buffer, { stream: true }));
+    process.stdout.write(text);
+    last = text || last;
+  }
+  if (!last.endsWith('\n')) say('');
+}
+
+/** Calls a function without a route, and prints its reply as it arrives. */
+export async function testFunction(api: Api, name: string, call: TestCall): Promise<void> {
+  const body = call.body?.startsWith('@') ? readBytes(call.body.slice(1)) : call.body && Buffer.from(call.body);
+  const uid = await api.fullUid('function', name, call.uid);
+  const target = new URL(`http://function${(call.subpath ?? '').replace(/^\/?/, '/')}`);
+  for (const [key, value] of call.query ?? []) target.searchParams.append(key, value);
+
+  const response = await api
+    .raw(api.path('function', name, `invoke${target.pathname}${target.search}`), {
+      method: call.method?.toUpperCase() ?? (body === undefined ? 'GET' : 'POST'),
+      headers: { ...headersOf(call, body || undefined), ...(uid && { [HEADER.version]: uid }) },
+      body,
+      timeoutMs: 0,
+      signal: call.timeout ? AbortSignal.timeout(call.timeout * 1000) : undefined,
+    })
+    .catch((error: unknown) => {
+      const timedOut = error instanceof PlatformError && (error.cause as Error | undefined)?.name === 'TimeoutError';
+      throw timedOut ? new Failure('functionFailed', `${name} did not answer in ${call.timeout ?? 0} s.`) : error;
+    });
+  if (isErrorCode(response.headers[HEADER.error])) throw PlatformError.fromProblem(await api.read<Problem>(response));
+
+  const status = `${response.statusCode} ${STATUS_CODES[response.statusCode] ?? ''}`.trim();
+  if (call.include) {
+    const lines = Object.entries(response.headers).flatMap(([key, values = []]) =>
+      [values].flat().map((value) => `${key}: ${value}`),
+    );
+    say([status, ...lines, ''].join('\n'), 'dim');
+  }
+  const hint = `"fission function logs ${name}" may tell why.`;
+  await printBody(response.body).catch((error: unknown) => {
+    throw new Failure('functionFailed', `The reply broke off: ${messageOf(error)}`, { hint });
+  });
+  if (response.statusCode >= 400) throw new Failure('functionFailed', `${name} answered ${status}.`);
+}

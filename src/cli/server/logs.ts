@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasCode, PlatformError } from '../../api/errors.js';
+import type { LogLine } from '../../api/protocol/observations.js';
+import { note, say } from '../output/terminal.js';
+import type { Api } from './api.js';
+
+const RETRY_MS = 1000;
+const REMEMBERED_LINES = 10_000;
+
+export function printLogLine({ time, stream, message, requestId }: LogLine): void {
+  const clock = new Date(time).toTimeString().slice(0, 8);
+  const origin = stream === 'platform' ? ' [platform]' : '';
+  const style = ({ stdout: undefined, stderr: 'red', platform: 'yellow' } as const)[stream];
+  say(`${clock}${requestId ? ` ${requestId.slice(0, 8)}` : ''}${origin} ${message}`, style);
+}
+
+/** A function's log until `signal` aborts. When the stream breaks it is opened again, and no line comes twice. */
+export async function* followLog(api: Api, name: string, tail?: number, signal?: AbortSignal): AsyncGenerator<LogLine> {
+  let shown: string[] = [];
+  for (let attempt = 0, lost = false; !signal?.aborted; attempt++) {
+    const repeats = new Set(shown);
+    try {
+      for await (const line of api.logLines(name, 'logs', { query: { follow: true, tail }, signal })) {
+        lost = false;
+        const key = JSON.stringify(line);
+        if (repeats.has(key)) continue;
+        if (shown.push(key) > 2 * REMEMBERED_LINES) shown = shown.slice(-REMEMBERED_LINES);
+        yield line;
+      }
+    } catch (error) {
+      if (signal?.aborted) return;
+      const mayPass = attempt > 0 && hasCode(error, 'unavailable', 'store_unavailable');
+      if (error instanceof PlatformError && !mayPass) throw error;
+      if (!lost) note('The log was cut off. Reconnecting...', 'dim');
+      lost = true;
+    }
+    await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
+  }
+}
