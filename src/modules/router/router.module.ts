@@ -1,4 +1,39 @@
 import { Module } from '@nestjs/common';
+import { ScheduleModule } from '@nestjs/schedule';
+import { PoolManagerClient } from '../../api/clients/pool-manager-client.js';
+import { CONFIG, type Config } from '../platform/config/config.js';
+import { Log } from '../platform/logging/log.js';
+import { FunctionHandler } from './calls/function-handler.js';
+import { FunctionServiceMap } from './instances/function-service-map.js';
+import { InvokeGateway } from './ports/invoke-gateway.js';
+import { PublicGateway } from './ports/public-gateway.js';
+import { SyncController } from './ports/sync.controller.js';
+import { FunctionCatalog } from './routes/function-catalog.js';
+import { HttpTriggerSet } from './routes/http-trigger-set.js';
+import { MutableRouter } from './routes/mutable-router.js';
+import { RoutePoller } from './routes/route-poller.js';
+import { RouterMetrics } from './telemetry/router-metrics.js';
+import { loadTracing, Tracing } from './telemetry/tracing.js';
 
-@Module({})
+@Module({
+  imports: [ScheduleModule.forRoot()],
+  controllers: [SyncController],
+  providers: [
+    {
+      provide: PoolManagerClient,
+      inject: [CONFIG],
+      useFactory: ({ poolmgrUrl, token }: Config) => new PoolManagerClient(poolmgrUrl, token),
+    },
+    { provide: Tracing, inject: [Log], useFactory: (log: Log) => loadTracing(process.env, log) },
+    MutableRouter,
+    FunctionCatalog,
+    HttpTriggerSet,
+    RoutePoller,
+    RouterMetrics,
+    FunctionServiceMap,
+    FunctionHandler,
+    PublicGateway,
+    InvokeGateway,
+  ],
+})
 export class RouterModule {}

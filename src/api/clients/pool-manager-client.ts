@@ -1,0 +1,19 @@
+import { WebSocket } from 'ws';
+import { type LookupRequest, type LookupResult, POOL_PATH } from '../protocol/pool.js';
+import { type Call, HttpClient } from './http-client.js';
+
+export class PoolManagerClient extends HttpClient {
+  constructor(url: string, token?: string) {
+    super('pool manager', url, token);
+  }
+
+  lookup(json: LookupRequest, call: Call = {}): Promise<LookupResult> {
+    return this.json(POOL_PATH.lookup, { ...call, method: 'POST', json });
+  }
+
+  /** A router's stream, still connecting. */
+  openStream(handshakeTimeout: number): WebSocket {
+    const url = this.url.replace(/^http/, 'ws') + POOL_PATH.stream;
+    return new WebSocket(url, { headers: this.authorization, handshakeTimeout, perMessageDeflate: false });
+  }
+}

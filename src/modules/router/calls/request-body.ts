@@ -1,0 +1,113 @@
+import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
+
+/** What keeping a chunk costs beside its bytes, so that a body sent byte by byte is bounded too. */
+const CHUNK_OVERHEAD = 128;
+
+/** The memory that all calls share for bodies that may have to be sent again. */
+export class ReplayBudget {
+  readonly perCall: number;
+
+  constructor(public free: number) {
+    this.perCall = free / 4;
+  }
+}
+
+export interface BodyOwner {
+  readonly maxBodyBytes: number;
+  bodyTooLarge(): void;
+}
+
+/**
+ * A request's body on its way to an instance. undici destroys the stream that it is given, so each attempt gets one of
+ * its own, which starts with a copy of what the earlier ones were sent.
+ */
+export class RequestBody {
+  /** A body that had arrived in full before it was first needed. Node's own buffer bounds it. */
+  private whole: Buffer | undefined;
+  /** All that has been read, or undefined once some of it is gone. */
+  private kept: Buffer[] | undefined = [];
+  private charged = 0;
+  private received = 0;
+  private reading = false;
+  private outlet: Readable | undefined;
+
+  constructor(
+    private readonly request: IncomingMessage,
+    /** Undefined for a chunked body. */
+    readonly length: number | undefined,
+    private readonly budget: ReplayBudget,
+    private readonly owner: BodyOwner,
+  ) {}
+
+  get replayable(): boolean {
+    return this.kept !== undefined;
+  }
+
+  /** The body from its first byte. */
+  open(): Buffer | Readable {
+    if (this.whole) return this.whole;
+    if (!this.reading && this.request.readableLength === this.length) {
+      this.whole = this.request.read() as Buffer;
+      return this.whole;
+    }
+    if (!this.reading) this.request.pause().on('data', this.onData.bind(this)).on('end', this.onEnd.bind(this));
+    this.reading = true;
+
+    // Nothing is read before undici asks, so a failure to connect costs none of the budget.
+    const outlet = new Readable({ read: () => void (this.outlet === outlet && this.request.resume()) });
+    // The attempt hears of the same error from undici.
+    outlet.on('error', () => undefined);
+    for (const chunk of this.kept ?? []) outlet.push(chunk);
+    if (this.request.readableEnded) outlet.push(null);
+    this.outlet = outlet;
+    return outlet;
+  }
+
+  /** Stops reading until the next `open`. */
+  suspend(): void {
+    this.outlet = undefined;
+    if (this.reading) this.request.pause();
+  }
+
+  /** The body will not be sent again. */
+  forget(): void {
+    this.budget.free += this.charged;
+    this.charged = 0;
+    this.kept = undefined;
+  }
+
+  /** The call has ended: what is still to come is dropped. */
+  close(): void {
+    this.forget();
+    this.outlet = undefined;
+    if (this.reading) this.request.removeAllListeners('data');
+    this.request.resume();
+  }
+
+  private onData(chunk: Buffer): void {
+    this.received += chunk.length;
+    if (this.received > this.owner.maxBodyBytes) {
+      this.owner.bodyTooLarge();
+      return;
+    }
+    this.keep(chunk);
+    if (!this.outlet?.push(chunk)) this.request.pause();
+  }
+
+  private onEnd(): void {
+    this.outlet?.push(null);
+  }
+
+  private keep(chunk: Buffer): void {
+    if (!this.kept) return;
+    const cost = chunk.length + CHUNK_OVERHEAD;
+    if (cost > this.budget.free || Math.max(this.length ?? 0, this.charged + cost) > this.budget.perCall) {
+      this.forget();
+      return;
+    }
+    this.budget.free -= cost;
+    this.charged += cost;
+    this.kept.push(chunk);
+  }
+}

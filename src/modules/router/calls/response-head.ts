@@ -1,0 +1,52 @@
+import { type ErrorCode, isErrorCode } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
+import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
+import { HOP_BY_HOP, namedByConnection } from './hop-by-hop.js';
+
+export interface ResponseHead {
+  /** For the caller: a flat list of names and values. */
+  headers: string[];
+  length: number | undefined;
+  /** Why one of our runtimes did not start the call. */
+  refusal: string | undefined;
+  /** The error that one of our runtimes answered with. */
+  code: ErrorCode | undefined;
+}
+
+/** Reads the headers of an instance's answer. Only our runtimes keep a function from imitating the platform. */
+export function readResponseHead(
+  raw: readonly (Buffer | string)[],
+  native: boolean,
+  requestId: string,
+  cors: readonly string[] | undefined,
+): ResponseHead {
+  const head: ResponseHead = { headers: [], length: undefined, refusal: undefined, code: undefined };
+  let named: string[] | undefined;
+  for (let index = 0; index < raw.length; index += 2) {
+    const name = textOf(raw[index]);
+    const lower = name.toLowerCase();
+    if (lower === 'connection') named = namedByConnection(textOf(raw[index + 1])) ?? named;
+    if (HOP_BY_HOP.has(lower) || lower === HEADER.requestId || lower === RUNTIME_HEADER.native) continue;
+    if (cors && lower.startsWith('access-control-')) continue;
+    const value = textOf(raw[index + 1]);
+    if (lower === 'content-length') head.length = Number(value);
+    else if (lower === RUNTIME_HEADER.refused) head.refusal = native ? value : undefined;
+    else if (lower !== HEADER.error) head.headers.push(name, value);
+    else if (native && isErrorCode(value)) head.headers.push(name, (head.code = value));
+  }
+  if (named) head.headers = without(named, head.headers);
+  if (cors) head.headers.push(...cors);
+  head.headers.push(HEADER.requestId, requestId);
+  // Last, because Node garbles a Content-Disposition with non-ASCII bytes that comes after it.
+  if (head.length !== undefined) head.headers.push('content-length', String(head.length));
+  return head;
+}
+
+/** Latin-1 carries every byte through unchanged. */
+export function textOf(item: Buffer | string = ''): string {
+  return typeof item === 'string' ? item : item.toString('latin1');
+}
+
+function without(names: readonly string[], headers: readonly string[]): string[] {
+  return headers.filter((_, index) => !names.includes(headers[index - (index % 2)]?.toLowerCase() ?? ''));
+}

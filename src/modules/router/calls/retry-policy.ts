@@ -1,0 +1,27 @@
+import type { ErrorCode } from '../../../api/errors.js';
+import type { CallIncident } from '../../../api/protocol/pool.js';
+import type { Penalty } from '../instances/instance.js';
+
+/** How an attempt ended without a whole answer. */
+export interface Failure {
+  type: 'unreachable' | 'refused' | 'crashed' | 'timeout';
+  /** For `refused`, the runtime's reason. */
+  detail: string;
+}
+
+export interface Verdict {
+  /** What the caller gets. Without it, the call is sent again. */
+  error?: ErrorCode | undefined;
+  penalty?: Penalty;
+  incident?: CallIncident['type'];
+}
+
+/** A call runs at most once: it is sent again only if it provably never reached user code, and its body is at hand. */
+export function judge({ type, detail }: Failure, replayable: boolean): Verdict {
+  if (type === 'crashed') return { error: 'function_crashed', penalty: 'pause', incident: 'crashed' };
+  if (type === 'timeout') return { error: 'function_timeout', incident: 'timeout' };
+  const error = replayable ? undefined : 'no_capacity';
+  if (type === 'refused' && detail === 'busy') return { error, penalty: 'back-off' };
+  if (type === 'refused' && detail === 'draining') return { error, penalty: 'shun' };
+  return { error, penalty: 'shun', incident: 'unreachable' };
+}

@@ -1,0 +1,102 @@
+import type { RequestHandler } from 'http-proxy-middleware';
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import { CONNECT_TIMEOUT_MS } from '../instances/connections.js';
+import { Attempt } from './attempt.js';
+import { headerRecord } from './hop-by-hop.js';
+
+const UPGRADE = ['connection', 'Upgrade', 'upgrade', 'websocket'];
+const NO_BYTES = Buffer.alloc(0);
+
+/** The request as the middleware is shown it. */
+type Handshake = IncomingMessage & { attempt: SocketAttempt };
+
+/** A WebSocket, through http-proxy-middleware. It holds its place on the instance for as long as it is open. */
+export class SocketAttempt extends Attempt {
+  private static middleware: Promise<RequestHandler<Handshake>> | undefined;
+  private url = '/';
+  private outgoing: ClientRequest | undefined;
+  private answer: IncomingMessage | undefined;
+  private tunnel: Socket | undefined;
+
+  send(url: string, headers: string[]): void {
+    const { request } = this.call;
+    const record = headerRecord([...headers, ...UPGRADE]);
+    // Node's client and the middleware each want some headers as plain strings.
+    const flat = Object.entries(record).map(
+      ([name, values]) => [name, values.length > 1 ? values : values[0]] as const,
+    );
+    const handshake = Object.create(request, {
+      headers: { value: Object.fromEntries(flat) },
+      attempt: { value: this },
+    }) as Handshake;
+    this.url = url;
+    (SocketAttempt.middleware ??= SocketAttempt.load())
+      .then((middleware) => {
+        if (!this.settled) middleware.upgrade(handshake, request.socket, NO_BYTES);
+      })
+      .catch((error: unknown) => this.onError(error));
+  }
+
+  protected disconnect(complete: boolean): void {
+    if (!this.tunnel) this.outgoing?.destroy();
+    else if (complete) this.call.request.socket.destroySoon();
+    else this.tunnel.destroySoon();
+  }
+
+  protected resume(): void {
+    this.answer?.resume();
+  }
+
+  /** Loaded with the first WebSocket, which keeps it out of the start-up time. */
+  private static async load(): Promise<RequestHandler<Handshake>> {
+    const { createProxyMiddleware } = await import('http-proxy-middleware');
+    return createProxyMiddleware<Handshake>({
+      router: ({ attempt }) => attempt.instance.endpoint.url,
+      on: {
+        proxyReqWs: (outgoing, { attempt }) => attempt.adopt(outgoing),
+        error: (error, { attempt }) => attempt.onError(error),
+      },
+    });
+  }
+
+  private adopt(outgoing: ClientRequest): void {
+    this.outgoing = outgoing;
+    // The middleware tidies the path, and the function must see the caller's.
+    outgoing.path = this.url;
+    outgoing.once('upgrade', (answer: IncomingMessage, tunnel: Socket) => this.onOpen(answer, tunnel));
+    outgoing.once('socket', (socket: Socket) => {
+      // On anything but a 101 the middleware would close the caller's socket, and then no other instance could be tried.
+      outgoing.removeAllListeners('response').on('response', (answer: IncomingMessage) => this.onAnswer(answer));
+      outgoing.removeAllListeners('error').on('error', (error) => this.onError(error));
+      const timer = setTimeout(() => outgoing.destroy(new Error('connect timed out')), CONNECT_TIMEOUT_MS);
+      socket.once('close', () => clearTimeout(timer));
+      socket.once('connect', () => {
+        clearTimeout(timer);
+        this.onConnect();
+      });
+      if (this.settled) outgoing.destroy();
+    });
+  }
+
+  /** Runs just before the middleware passes the answer on and joins the two sockets. */
+  private onOpen(answer: IncomingMessage, tunnel: Socket): void {
+    this.tunnel = tunnel;
+    this.stopClock();
+    answer.headers = headerRecord([...UPGRADE, ...this.readHead(answer.rawHeaders).headers]);
+    this.call.answering(101, undefined);
+    tunnel.once('close', () => this.settle(undefined, true));
+  }
+
+  private onAnswer(answer: IncomingMessage): void {
+    this.answer = answer;
+    answer.on('error', (error) => this.onError(error));
+    answer.on('end', () => this.relayEnd());
+    answer.on('data', (chunk: Buffer) => void (this.onData(chunk) || answer.pause()));
+    try {
+      this.relayHead(answer.statusCode ?? 502, answer.rawHeaders, answer.statusMessage ?? '');
+    } catch (error) {
+      this.onError(error);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { Endpoint } from '../../../api/protocol/pool.js';
+import { Connections } from './connections.js';
+
+const BUSY_STEP_MS = 10;
+/** Long enough for a dying process to have closed its port, so that the next call is refused and not lost. */
+const CRASH_PAUSE_MS = 50;
+/** By then the pool manager has removed the instance, or the fault has passed. */
+const SHUN_MS = 2000;
+
+/** What the router does about an instance that has let a call down. */
+export type Penalty = 'back-off' | 'pause' | 'shun';
+
+/** One instance, as this router sees it. */
+export class Instance {
+  readonly connections: Connections;
+  inFlight = 0;
+  /** The most calls that it gets for now, below the function's own limit. */
+  ceiling = Infinity;
+  /** Taken for gone, although the pool manager still lists it. */
+  shunned = false;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    /** Called when a penalty has eased. */
+    private readonly onRoom: () => void,
+  ) {
+    this.connections = new Connections(endpoint);
+  }
+
+  /** To be called while the call that earned the penalty still counts as in flight. */
+  penalize(penalty: Penalty, limit: number): void {
+    if (this.shunned) return;
+    if (penalty === 'back-off') {
+      // Other routers hold the rest of its places. Those that this one holds are its own to use again.
+      this.holdAt(Math.min(this.ceiling, this.inFlight - 1), BUSY_STEP_MS * (0.5 + Math.random()), 1, limit);
+      return;
+    }
+    this.connections.closeIdle();
+    this.shunned = penalty === 'shun';
+    this.holdAt(0, this.shunned ? SHUN_MS : CRASH_PAUSE_MS, 1, limit);
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.connections.closeIdle();
+  }
+
+  /** The ceiling rises in doubling steps, so that a whole queue is not sent only to be refused again. */
+  private holdAt(ceiling: number, ms: number, step: number, limit: number): void {
+    this.ceiling = ceiling;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      this.shunned = false;
+      if (ceiling + step >= limit) this.ceiling = Infinity;
+      else this.holdAt(ceiling + step, BUSY_STEP_MS, step * 2, limit);
+      this.onRoom();
+    }, ms).unref();
+  }
+}

@@ -1,0 +1,118 @@
+import type { WebSocket } from 'ws';
+import type { PoolManagerClient } from '../../../api/clients/pool-manager-client.js';
+import {
+  type PoolMessage,
+  type RouterReport,
+  STREAM_HEARTBEAT_MS,
+  STREAM_SILENCE_MS,
+} from '../../../api/protocol/pool.js';
+import type { Log } from '../../platform/logging/log.js';
+
+const RECONNECT_MS = 200;
+const HANDSHAKE_TIMEOUT_MS = 3000;
+/** Urgent news within this time shares one report. */
+const BATCH_MS = 4;
+/** After this many beats without a message, nothing waits for the pool manager any more. */
+const SILENT_BEATS = 4;
+/** Past this backlog, reports wait, and their counts add up meanwhile. */
+const MAX_UNSENT_BYTES = 1024 * 1024;
+
+export interface StreamPeer {
+  receive(message: PoolMessage): void;
+  takeReport(): RouterReport;
+}
+
+/** Keeps the stream to the pool manager open, and reports on it. */
+export class PoolStream {
+  private socket: WebSocket | undefined;
+  private beat: NodeJS.Timeout | undefined;
+  private batch: NodeJS.Timeout | undefined;
+  private reconnect: NodeJS.Timeout | undefined;
+  /** Counted, not timed, so that a stall of this process is not blamed on the other. */
+  private quietBeats = 0;
+  private synced = false;
+  private warned = false;
+
+  constructor(
+    private readonly client: PoolManagerClient,
+    private readonly peer: StreamPeer,
+    private readonly log: Log,
+  ) {}
+
+  /** Whether the pool manager has been down or frozen for longer than a hand-over takes. */
+  get silent(): boolean {
+    return this.quietBeats >= SILENT_BEATS;
+  }
+
+  /** Whether instance sets are arriving as they change. */
+  get current(): boolean {
+    return this.synced && !this.silent;
+  }
+
+  start(): void {
+    this.beat = setInterval(() => this.onBeat(), STREAM_HEARTBEAT_MS);
+    this.connect();
+  }
+
+  /** Sends the last counts. The close tells the pool manager not to wait for this router. */
+  async stop(): Promise<void> {
+    for (const timer of [this.beat, this.batch, this.reconnect]) clearTimeout(timer);
+    const { socket, current } = this;
+    this.report();
+    this.socket = undefined;
+    if (socket && current) {
+      await new Promise((resolve) => {
+        setTimeout(resolve, STREAM_HEARTBEAT_MS).unref();
+        socket.once('close', resolve).close();
+      });
+    }
+    socket?.terminate();
+  }
+
+  reportSoon(): void {
+    this.batch ??= setTimeout(() => {
+      this.batch = undefined;
+      this.report();
+    }, BATCH_MS);
+  }
+
+  private report(): void {
+    if (!this.synced || !this.socket || this.socket.bufferedAmount > MAX_UNSENT_BYTES) return;
+    this.socket.send(JSON.stringify(this.peer.takeReport()));
+  }
+
+  private onBeat(): void {
+    this.report();
+    this.quietBeats++;
+    if (this.silent && !this.warned) {
+      this.warned = true;
+      this.log.warn(`The pool manager at ${this.client.url} does not answer. Known instances go on serving.`);
+    }
+    if (this.quietBeats % (STREAM_SILENCE_MS / STREAM_HEARTBEAT_MS) === 0) this.socket?.terminate();
+  }
+
+  private connect(): void {
+    const socket = this.client.openStream(HANDSHAKE_TIMEOUT_MS);
+    this.socket = socket;
+    socket.on('message', (data: Buffer) => this.onMessage(socket, data));
+    socket.on('error', (error) => this.log.debug(`The stream from the pool manager failed: ${error.message}`));
+    socket.on('close', () => {
+      this.synced = false;
+      if (this.socket === socket) this.reconnect = setTimeout(() => this.connect(), RECONNECT_MS);
+    });
+  }
+
+  private onMessage(socket: WebSocket, data: Buffer): void {
+    try {
+      const message = JSON.parse(data.toString()) as PoolMessage;
+      if (message.type === 'snapshot') this.synced = true;
+      if (this.warned) this.log.info('The pool manager answers again');
+      this.warned = false;
+      this.quietBeats = 0;
+      this.peer.receive(message);
+    } catch (err) {
+      this.log.error({ err }, 'A message from the pool manager could not be applied');
+      socket.terminate();
+    }
+  }
+}

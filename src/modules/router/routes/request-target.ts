@@ -1,0 +1,65 @@
+import { unescape } from 'node:querystring';
+import { PlatformError } from '../../../api/errors.js';
+
+/** Where a request is aimed. */
+export interface RequestTarget {
+  /** As the caller wrote it, port included. */
+  host: string;
+  /** Path and query, as the caller wrote them. */
+  url: string;
+  /** The path's segments, decoded. A trailing slash adds none. */
+  segments: string[];
+}
+
+const ABSOLUTE_FORM = /^https?:\/\/(?:[^/?#@]*@)?([^/?#]*)\/?(.*)$/i;
+const ENCODED = /[%\x80-\xff]/;
+
+export function parseTarget(url: string, host = ''): RequestTarget {
+  if (!url.startsWith('/')) {
+    const [, authority, rest = ''] = ABSOLUTE_FORM.exec(url) ?? [];
+    if (authority === undefined) throw new PlatformError('invalid_argument', 'The path must start with "/".');
+    return parseTarget(`/${rest}`, authority);
+  }
+  const end = queryStart(url);
+  const segments: string[] = [];
+  for (let start = 1; start < end;) {
+    const slash = url.indexOf('/', start);
+    const stop = slash < 0 || slash > end ? end : slash;
+    const segment = decodeSegment(url.slice(start, stop));
+    // A function that resolves these would serve a path that its trigger does not expose.
+    if (segment === '.' || segment === '..') {
+      throw new PlatformError('invalid_argument', 'The path must not hold a "." or ".." segment.');
+    }
+    segments.push(segment);
+    start = stop + 1;
+  }
+  return { host, url, segments };
+}
+
+/** The length of a URL's path. */
+export function queryStart(url: string): number {
+  const mark = url.indexOf('?');
+  return mark < 0 ? url.length : mark;
+}
+
+/** Splits a URL after `count` segments. The second part is a URL of its own. */
+export function cutAfter(url: string, count: number): [prefix: string, rest: string] {
+  const end = queryStart(url);
+  let at = 0;
+  for (let index = 0; index < count; index++) {
+    at = url.indexOf('/', at + 1);
+    if (at < 0 || at > end) return [url.slice(0, end), `/${url.slice(end)}`];
+  }
+  return [url.slice(0, at), url.slice(at)];
+}
+
+/** A host as triggers name it: in lower case, without a port or a final dot. */
+export function hostName(host: string): string {
+  return host.toLowerCase().replace(/\.?(?::\d*)?$/, '');
+}
+
+/** Never fails: a stray `%` stays. Node reads the request line as Latin-1, so raw UTF-8 is put together again. */
+export function decodeSegment(raw: string): string {
+  if (!ENCODED.test(raw)) return raw;
+  return unescape(raw.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`));
+}
