@@ -1,29 +1,90 @@
-import { FUNCTION_DEFAULTS, type Signature } from './defaults.js';
-import { type NameReference, Resource } from './resource.js';
+import { ApiSchema } from '@nestjs/swagger';
+import { FUNCTION_DEFAULTS, type Signature, SIGNATURES } from './defaults.js';
+import { NameReference, Resource } from './resource.js';
+import { Field } from './schema/field.js';
+import { resourceName, variables, versionUid } from './schema/names.js';
+import { anyText, integer, listOf, matching, number, object, oneOf, parsedBy, text } from './schema/rules.js';
 
-export type FunctionStatus = 'pending' | 'ready' | 'failed';
+const STATUSES = ['pending', 'ready', 'failed'] as const;
+export type FunctionStatus = (typeof STATUSES)[number];
 
+const DAY_SECONDS = 24 * 3600;
+
+/** Line breaks are allowed, since the `base64` command writes them. */
+const base64 = parsedBy({ ...anyText, schema: { type: 'string', format: 'byte' } }, (given) => {
+  const compact = given.replace(/[\r\n]/g, '');
+  const digits = compact.replace(/={1,2}$/, '');
+  const complete = digits === compact ? digits.length % 4 !== 1 : compact.length % 4 === 0;
+  if (!complete || /[^A-Za-z0-9+/]/.test(digits)) throw new Error('must be base64; send plain text as "source"');
+});
+
+// eslint-disable-next-line no-control-regex -- control characters are what it keeps out
+const fileName = matching(/^(?!\.\.?$)[^/\\\x00-\x1f]+$/, 255, 'the name of a file, without a folder');
+
+const entrypoint = parsedBy(text(512), (given) => {
+  if (/^[/\\]|(^|[/\\])\.\.[/\\]/.test(given)) throw new Error("must lie inside the function's code");
+});
+
+@ApiSchema({ name: 'Function' })
 export class FunctionResource extends Resource {
+  @Field(object(NameReference), 'The environment that runs it.')
   environment!: NameReference;
+
+  @Field(base64, 'A file, zip or tar.gz, in base64. Reading one function gives it up to 1 MiB.', { optional: true })
   code?: string;
+
+  @Field(anyText, 'One file as plain text, in place of `code`.', { optional: true, writeOnly: true })
   source?: string;
+
+  @Field(fileName, 'The name of the uploaded file. It shows in stack traces.', { optional: true })
   filename?: string;
+
+  @Field(entrypoint, '`file.export` or `file`. Without it the runtime finds the main file.', { optional: true })
   entrypoint?: string;
+
+  @Field(oneOf(SIGNATURES), 'How a Node function is called. Without it the export decides.', { optional: true })
   signature?: Signature;
+
+  @Field(variables, 'Environment variables. They win over secrets.')
   env: Record<string, string> = {};
+
+  @Field(listOf(resourceName, 32), 'Secrets whose values become environment variables. A later one wins.')
   secrets: string[] = [];
+
+  @Field(number(0.01, DAY_SECONDS), 'Bounds the wait for the head of an answer, and each silence after it.')
   timeoutSeconds: number = FUNCTION_DEFAULTS.timeoutSeconds;
+
+  @Field(number(0, 7 * DAY_SECONDS), 'How long an instance stays without a call.')
   idleSeconds: number = FUNCTION_DEFAULTS.idleSeconds;
+
+  @Field(integer(1, 100_000), 'The most calls that one instance serves at once.')
   requestsPerInstance: number = FUNCTION_DEFAULTS.requestsPerInstance;
+
+  @Field(integer(0, 10_000), 'Instances that stay warm without calls.')
   minInstances: number = FUNCTION_DEFAULTS.minInstances;
+
+  @Field(integer(1, 10_000), 'The most instances.')
   maxInstances: number = FUNCTION_DEFAULTS.maxInstances;
+
+  @Field(integer(0, 1_000_000), 'The most calls that wait for an instance; more get a 429.')
   maxQueued: number = FUNCTION_DEFAULTS.maxQueued;
+
+  @Field(integer(0), 'The largest request body; a larger one gets a 413.')
   maxBodyBytes: number = FUNCTION_DEFAULTS.maxBodyBytes;
 
+  @Field(integer(0), 'Bytes of code, as uploaded.', { readOnly: true })
   size!: number;
+
+  @Field(anyText, 'Checksum of the code as uploaded, in hex.', { readOnly: true })
   sha256!: string;
+
+  @Field(oneOf(STATUSES), 'This version is `pending` while it is built or verified.', { readOnly: true })
   status!: FunctionStatus;
+
+  @Field(anyText, 'Why this version failed.', { readOnly: true, optional: true })
   error?: string;
+
+  @Field(versionUid, 'The version that triggers without a uid call.', { readOnly: true, optional: true })
   liveUid?: string;
 
   key(): `function/${string}` {

@@ -1,30 +1,74 @@
-import { type FunctionReference, Resource } from './resource.js';
+import { METHODS } from 'node:http';
+import { parsePattern } from '../routing/pattern.js';
+import { FunctionReference, Resource } from './resource.js';
+import { Field } from './schema/field.js';
+import { boolean, integer, listOf, matching, object, oneOf, parsedBy, text } from './schema/rules.js';
+
+const optional = { optional: true };
+const methods = listOf(oneOf(METHODS.filter((method) => method !== 'CONNECT' && /^[A-Z]+$/.test(method))), 40);
+const headerNames = listOf(matching(/^[-\w!#$%&'*+.^`|~]+$/, 256, 'the name of a header'), 100);
+const hostName = matching(
+  /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])$/,
+  253,
+  'a host name, without scheme, port or wildcard',
+);
+const origin = matching(
+  /^(\*|[a-z][-a-z0-9+.]*:\/\/[-a-z0-9_.:[\]]+)$/,
+  300,
+  '"*", or an origin in lower case and without a path, such as "https://example.com"',
+);
 
 export class Cors {
-  /** Exact origins, or `*`. */
+  @Field(listOf(origin, 100, 1), 'Exact origins, or `*`.')
   origins!: string[];
-  /** Without it, the trigger's own methods. */
+
+  @Field(methods, "Allowed methods. Without it, the trigger's own.", optional)
   methods?: string[];
-  /** Without it, whatever the browser asks for. */
+
+  @Field(headerNames, 'Allowed request headers. Without it, whatever the browser asks for.', optional)
   headers?: string[];
+
+  @Field(headerNames, 'Response headers that a page may read.', optional)
   exposeHeaders?: string[];
+
+  @Field(boolean, 'Whether a page may send cookies. Not together with the origin `*`.', optional)
   credentials?: boolean;
+
+  @Field(integer(0, 7 * 24 * 3600), 'How long a browser may remember the answer to a preflight.', optional)
   maxAgeSeconds?: number;
 }
 
 export class WeightedBackend {
+  @Field(object(FunctionReference), 'The function, or one version of it.')
   function!: FunctionReference;
+
+  @Field(integer(0, 1_000_000), 'Its share of the calls, relative to the other weights.')
   weight!: number;
 }
 
 export class HttpTrigger extends Resource {
+  @Field(
+    parsedBy(text(2048, 1), parsePattern),
+    'The path: `/items/{id}` takes a segment, `/items/{id:[0-9]+}` a constrained one, `/api/*` the remainder.',
+  )
   urlpattern!: string;
-  /** Missing or empty means any. */
+
+  @Field(methods, 'Missing or empty means any. GET also answers HEAD.', optional)
   methods?: string[];
+
+  @Field(hostName, 'Only requests for this host. Without it, any.', optional)
   host?: string;
+
+  @Field(boolean, 'Whether the function sees only the remainder of the path.')
   stripPrefix = false;
+
+  @Field(object(Cors), 'Lets pages of other origins call the route. The router answers preflights.', optional)
   cors?: Cors;
+
+  @Field(object(FunctionReference), 'What is called. Give this or `backends`.', optional)
   function?: FunctionReference;
+
+  @Field(listOf(object(WeightedBackend), 16, 1), 'Splits the calls by weight.', optional)
   backends?: WeightedBackend[];
 
   key(): `httptrigger/${string}` {

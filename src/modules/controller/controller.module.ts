@@ -1,4 +1,72 @@
 import { Module } from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
+import path from 'node:path';
+import { CONFIG, type Config } from '../platform/config/config.js';
+import { StorageModule } from '../storage/storage.module.js';
+import { LocalRoles } from './crud/local-roles.js';
+import { EmptyCollectionsController } from './empty-collections.controller.js';
+import { EnvironmentStore } from './environments/environment-store.js';
+import { EnvironmentsController } from './environments/environments.controller.js';
+import { Cascade } from './functions/cascade.js';
+import { Uploads } from './functions/code/uploads.js';
+import { FunctionStore } from './functions/function-store.js';
+import { FunctionsController } from './functions/functions.controller.js';
+import { BuildLogs } from './functions/steps/build-logs.js';
+import { Redeemer } from './functions/steps/redeemer.js';
+import { StepsController } from './functions/steps/steps.controller.js';
+import { Steps } from './functions/steps/steps.js';
+import { Tickets } from './functions/steps/tickets.js';
+import { HttpTriggerStore } from './http-triggers/http-trigger-store.js';
+import { HttpTriggersController } from './http-triggers/http-triggers.controller.js';
+import { OpenStreams } from './http/streams.js';
+import { InfoController } from './info/info.controller.js';
+import { Invoker } from './relay/invoker.js';
+import { ObservationsController } from './relay/observations.controller.js';
+import { Relay } from './relay/relay.js';
+import { SecretCipher } from './secrets/secret-cipher.js';
+import { readSecretKey } from './secrets/secret-key.js';
+import { SecretStore } from './secrets/secret-store.js';
+import { SecretsController } from './secrets/secrets.controller.js';
+import { StoreSetup } from './upkeep/store-setup.js';
+import { Sweeper } from './upkeep/sweeper.js';
+import { WatchController } from './watch/watch.controller.js';
 
-@Module({})
+async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCipher> {
+  return new SecretCipher(await readSecretKey(secretKeyFile ?? path.join(dataDir, 'secret.key')));
+}
+
+@Module({
+  imports: [StorageModule, DiscoveryModule],
+  // The OpenAPI document keeps this order, in which its examples can be tried.
+  controllers: [
+    FunctionsController,
+    HttpTriggersController,
+    EnvironmentsController,
+    SecretsController,
+    ObservationsController,
+    InfoController,
+    WatchController,
+    StepsController,
+    EmptyCollectionsController,
+  ],
+  providers: [
+    FunctionStore,
+    HttpTriggerStore,
+    EnvironmentStore,
+    SecretStore,
+    { provide: SecretCipher, useFactory: openCipher, inject: [CONFIG] },
+    Cascade,
+    Uploads,
+    Steps,
+    Tickets,
+    Redeemer,
+    BuildLogs,
+    Relay,
+    Invoker,
+    LocalRoles,
+    OpenStreams,
+    StoreSetup,
+    Sweeper,
+  ],
+})
 export class ControllerModule {}

@@ -1,4 +1,31 @@
+import type { FastifyInstance } from 'fastify';
+import { Metrics } from '../platform/metrics/metrics.js';
 import type { RoleDefinition } from '../platform/role-app.js';
 import { ControllerModule } from './controller.module.js';
+import { acceptBodies } from './http/bodies.js';
+import { measureRequests } from './http/request-metrics.js';
+import { OpenStreams } from './http/streams.js';
+import { Invoker } from './relay/invoker.js';
+import { StoreSetup } from './upkeep/store-setup.js';
 
-export const role: RoleDefinition = { module: () => ControllerModule };
+const USES_STORE = /^\/(v1|internal)\/(?!info$)/;
+
+export const role: RoleDefinition = {
+  module: () => ControllerModule,
+
+  async configure(app, config) {
+    const fastify: FastifyInstance = app.getHttpAdapter().getInstance();
+    const setup = app.get(StoreSetup);
+    fastify.addHook('onRequest', async ({ routeOptions }, reply) => {
+      reply.header('x-content-type-options', 'nosniff');
+      if (USES_STORE.test(routeOptions.url ?? '')) await setup.ensure();
+    });
+    measureRequests(fastify, app.get(Metrics).registry, app.get(OpenStreams));
+    await acceptBodies(app, config);
+  },
+
+  intercept(app) {
+    const invoker = app.get(Invoker);
+    return (request, response) => invoker.take(request, response);
+  },
+};

@@ -1,5 +1,18 @@
-import { bytes, option } from '../option.js';
+import { bytes, filePath, integer, listOf, option, seconds, text } from '../option.js';
 
 export const controllerOptions = {
   maxJsonBytes: option(bytes, 'largest JSON request', '16MiB'),
+  maxUploadBytes: option(bytes, 'largest upload of code', '256MiB'),
+  maxUnpackedBytes: option(bytes, 'largest size of an archive once unpacked', '1GiB'),
+  maxArchiveEntries: option(integer(1), 'most entries in an archive', 100_000),
+  keepVersions: option(integer(1, 1000), 'versions kept of each resource, besides live and pinned ones', 100),
+  sweepGrace: option(seconds(1), 'age at which a code file that nothing refers to is removed', 3600),
+  secretKeyFile: option(
+    filePath,
+    'key that encrypts secrets, made if missing; replicas must share it (default: secret.key in the data folder)',
+  ),
+  allowedServiceAccounts: option(
+    listOf({ ...text, placeholder: 'NAME' }),
+    'Kubernetes service accounts that an environment may name (default: none)',
+  ),
 };

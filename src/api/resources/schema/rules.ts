@@ -1,0 +1,117 @@
+export type Class<T extends object = object> = new () => T;
+
+/** What a value may be: as JSON Schema for the OpenAPI document, and as a check. */
+export interface Rule {
+  schema: Record<string, unknown>;
+  /** Completes the sentence "The field ...". It never quotes the value, which may be a secret. */
+  problem: (value: unknown) => string | undefined;
+  /** The class of the value, or of its items. */
+  nested?: Class;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function rule(schema: Rule['schema'], holds: (value: unknown) => boolean, expected: string): Rule {
+  return { schema, problem: (value) => (holds(value) ? undefined : `must be ${expected}`) };
+}
+
+export const boolean = rule({ type: 'boolean' }, (value) => typeof value === 'boolean', 'true or false');
+
+export const anyText = rule({ type: 'string' }, (value) => typeof value === 'string', 'a string');
+
+export const timestamp: Rule = { ...anyText, schema: { type: 'string', format: 'date-time' } };
+
+/** For what ends up in a variable, a command or a path, none of which can hold a NUL. */
+export function text(maxLength: number, minLength = 0): Rule {
+  return rule(
+    { type: 'string', minLength, maxLength },
+    (value) =>
+      typeof value === 'string' && value.length >= minLength && value.length <= maxLength && !value.includes('\0'),
+    `a string of ${minLength} to ${maxLength} characters, none of them NUL`,
+  );
+}
+
+export function matching(pattern: RegExp, maxLength: number, expected: string): Rule {
+  return rule(
+    { type: 'string', pattern: pattern.source, maxLength },
+    (value) => typeof value === 'string' && value.length <= maxLength && pattern.test(value),
+    `${expected} (at most ${maxLength} characters)`,
+  );
+}
+
+export function integer(minimum = 0, maximum = Number.MAX_SAFE_INTEGER): Rule {
+  return rule(
+    { type: 'integer', minimum, maximum },
+    (value) => Number.isInteger(value) && Number(value) >= minimum && Number(value) <= maximum,
+    `a whole number from ${minimum} to ${maximum}`,
+  );
+}
+
+export function number(minimum = 0, maximum = Number.MAX_SAFE_INTEGER): Rule {
+  return rule(
+    { type: 'number', minimum, maximum },
+    (value) => typeof value === 'number' && value >= minimum && value <= maximum,
+    `a number from ${minimum} to ${maximum}`,
+  );
+}
+
+export function oneOf(choices: readonly string[]): Rule {
+  return rule(
+    { type: 'string', enum: [...choices] },
+    (value) => choices.some((choice) => choice === value),
+    `one of ${choices.join(', ')}`,
+  );
+}
+
+export function object(nested: Class): Rule {
+  return { ...rule({}, isRecord, 'an object'), nested };
+}
+
+export function listOf(item: Rule, maxItems?: number, minItems = 0): Rule {
+  return {
+    schema: { type: 'array', items: item.schema, ...(minItems > 0 && { minItems }), ...(maxItems && { maxItems }) },
+    nested: item.nested,
+    problem(value) {
+      if (!Array.isArray(value)) return 'must be a list';
+      if (value.length < minItems) return `must have at least ${minItems} item(s)`;
+      if (value.length > (maxItems ?? Infinity)) return `must have at most ${maxItems ?? 0} items`;
+      const problems = value.map(item.problem);
+      const index = problems.findIndex(Boolean);
+      return index < 0 ? undefined : `item ${index} ${problems[index] ?? ''}`;
+    },
+  };
+}
+
+export function mapOf(keys: Rule, values: Rule): Rule {
+  return {
+    schema: { type: 'object', additionalProperties: values.schema },
+    problem(map) {
+      if (!isRecord(map)) return 'must be an object';
+      for (const [key, value] of Object.entries(map)) {
+        const [ofKey, ofValue] = [keys.problem(key), values.problem(value)];
+        if (ofKey) return `the key ${JSON.stringify(key.slice(0, 80))} ${ofKey}`;
+        if (ofValue) return `the value of ${key} ${ofValue}`;
+      }
+      return undefined;
+    },
+  };
+}
+
+/** Adds a check of a string that has passed the rule. What the check throws is the problem. */
+export function parsedBy(base: Rule, parse: (text: string) => unknown): Rule {
+  return {
+    ...base,
+    problem(value) {
+      const problem = base.problem(value);
+      if (problem !== undefined) return problem;
+      try {
+        parse(value as string);
+        return undefined;
+      } catch (error) {
+        return (error as Error).message;
+      }
+    },
+  };
+}

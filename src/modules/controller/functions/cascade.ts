@@ -1,0 +1,51 @@
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { DiscoveryService } from '@nestjs/core';
+import { hasCode } from '../../../api/errors.js';
+import type { Kind } from '../../../api/resources/kinds.js';
+import { usersOf } from '../../storage/resources/references.js';
+import { ResourceStore } from '../../storage/resources/resource-store.js';
+import { KindStore } from '../crud/kind-store.js';
+import { checkPrecondition } from '../crud/write.js';
+import { FunctionStore } from './function-store.js';
+
+const BATCH = 16;
+
+/** Deletes a function after everything that refers to it. If that is cut short, the function is still there. */
+@Injectable()
+export class Cascade implements OnModuleInit {
+  private readonly stores = new Map<Kind, Pick<KindStore<Kind>, 'delete'>>();
+
+  constructor(
+    private readonly discovery: DiscoveryService,
+    private readonly resources: ResourceStore,
+    private readonly functions: FunctionStore,
+  ) {}
+
+  onModuleInit(): void {
+    for (const { instance } of this.discovery.getProviders()) {
+      if (instance instanceof KindStore) this.stores.set(instance.kind as Kind, instance);
+    }
+  }
+
+  /** Gives the revision. */
+  async delete(name: string, ifMatch: string[] | undefined): Promise<number> {
+    for (;;) {
+      const { result: users } = await this.resources.change('function', name, async (change) => {
+        await change.version();
+        checkPrecondition(change, ifMatch);
+        return usersOf(change.transaction, change, BATCH);
+      });
+      const outcomes = await Promise.all(users.map((user) => this.deleteUser(user.kind, user.name)));
+      if (!outcomes.includes(true)) return this.functions.delete(name, ifMatch);
+    }
+  }
+
+  /** False for a kind that this program does not know. */
+  private async deleteUser(kind: Kind, name: string): Promise<boolean> {
+    const store = this.stores.get(kind);
+    await store?.delete(name).catch((error: unknown) => {
+      if (!hasCode(error, 'not_found')) throw error;
+    });
+    return store !== undefined;
+  }
+}

@@ -1,0 +1,57 @@
+import { createReadStream } from 'node:fs';
+import { hasCode, PlatformError } from '../../../../api/errors.js';
+import type { UnpackLimits } from '../../../../api/protocol/internal.js';
+import type { CodeInspection } from '../../../../runtime/fetcher/archive/inspect.js';
+import type { ResourceStore } from '../../../storage/resources/resource-store.js';
+import type { Checksum } from '../function-version.js';
+
+/** Code that has arrived in a temporary file. It goes to the FileStore only if the write gets that far, and once. */
+export class Upload {
+  private blob: Promise<string> | undefined;
+  private inspection: { filename: string | undefined; result: Promise<CodeInspection> } | undefined;
+
+  constructor(
+    private readonly path: string,
+    readonly checksum: Checksum,
+    private readonly limits: UnpackLimits,
+    private readonly resources: ResourceStore,
+  ) {}
+
+  inspect(filename: string | undefined): Promise<CodeInspection> {
+    if (!this.inspection || this.inspection.filename !== filename) {
+      this.inspection = { filename, result: this.read(filename) };
+    }
+    return this.inspection.result;
+  }
+
+  /** Gives the blob's id. */
+  store(): Promise<string> {
+    return (this.blob ??= this.copy());
+  }
+
+  /** For when no version has taken the blob. */
+  async discard(): Promise<void> {
+    const id = await this.blob?.catch(() => undefined);
+    if (id !== undefined) await this.resources.discardFile(id);
+  }
+
+  private async copy(): Promise<string> {
+    const content = createReadStream(this.path).on('error', () => undefined);
+    try {
+      return await this.resources.writeFile(content);
+    } finally {
+      content.destroy();
+    }
+  }
+
+  private async read(filename: string | undefined): Promise<CodeInspection> {
+    // The archive libraries are not needed to start.
+    const { inspectCode } = await import('../../../../runtime/fetcher/archive/inspect.js');
+    try {
+      return await inspectCode(this.path, { filename, limits: this.limits });
+    } catch (error) {
+      if (!hasCode(error, 'invalid_argument') || error.errors) throw error;
+      throw PlatformError.invalid({ field: 'code', message: error.message });
+    }
+  }
+}

@@ -1,0 +1,98 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { createHash, randomUUID } from 'node:crypto';
+import { type FileHandle, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { PlatformError } from '../../../../api/errors.js';
+import type { UnpackLimits } from '../../../../api/protocol/internal.js';
+import { CONFIG, type Config } from '../../../platform/config/config.js';
+import { ResourceStore } from '../../../storage/resources/resource-store.js';
+import type { Checksum } from '../function-version.js';
+import { Upload } from './upload.js';
+
+const MAX_AT_ONCE = 256;
+
+type Content = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+export type Receive = (content: Content, limit?: 'maxUploadBytes' | 'maxUnpackedBytes') => Promise<Upload>;
+
+const LIMIT_FLAGS = { maxUploadBytes: '--max-upload-bytes', maxUnpackedBytes: '--max-unpacked-bytes' };
+
+/** Spools code to temporary files: an archive is inspected before it is stored, and a zip is read from its end. */
+@Injectable()
+export class Uploads {
+  readonly limits: UnpackLimits;
+  private readonly folder: string;
+  private readonly active = new Set<string>();
+
+  constructor(
+    @Inject(CONFIG) private readonly config: Config,
+    private readonly resources: ResourceStore,
+  ) {
+    this.limits = { maxBytes: config.maxUnpackedBytes, maxEntries: config.maxArchiveEntries };
+    this.folder = path.join(config.dataDir, 'uploads');
+  }
+
+  /** Runs work that receives code, and cleans up after it. If the work is refused, what it stored goes too. */
+  async during<T>(work: (receive: Receive) => Promise<T>): Promise<T> {
+    const names: string[] = [];
+    const uploads: Upload[] = [];
+    try {
+      return await work(async (content, limit = 'maxUploadBytes') => {
+        if (this.active.size >= MAX_AT_ONCE) {
+          const headers = { 'retry-after': '1' };
+          throw new PlatformError('too_many_requests', `${MAX_AT_ONCE} uploads are running already.`, { headers });
+        }
+        const name = randomUUID();
+        names.push(name);
+        this.active.add(name);
+        const file = path.join(this.folder, name);
+        const upload = new Upload(file, await this.spool(file, content, limit), this.limits, this.resources);
+        uploads.push(upload);
+        return upload;
+      });
+    } catch (error) {
+      // After any other failure the commit may yet have happened, so the file is left for the sweep to judge.
+      if (error instanceof PlatformError && error.status < 500) for (const upload of uploads) await upload.discard();
+      throw error;
+    } finally {
+      for (const name of names) {
+        this.active.delete(name);
+        await rm(path.join(this.folder, name), { force: true }).catch(() => undefined);
+      }
+    }
+  }
+
+  /** Removes what a killed controller left behind. */
+  async discardOlder(before: Date): Promise<void> {
+    for (const name of await readdir(this.folder).catch(() => [])) {
+      const file = path.join(this.folder, name);
+      const modified = (await stat(file).catch(() => undefined))?.mtime;
+      if (modified && modified < before && !this.active.has(name)) await rm(file, { force: true });
+    }
+  }
+
+  private async spool(file: string, content: Content, limit: keyof typeof LIMIT_FLAGS): Promise<Checksum> {
+    const hash = createHash('sha256');
+    let size = 0;
+    await mkdir(this.folder, { recursive: true }).catch(diskFailure);
+    const handle: FileHandle = await open(file, 'wx', 0o600).catch(diskFailure);
+    try {
+      for await (const chunk of content) {
+        size += chunk.length;
+        if (size > this.config[limit]) {
+          const detail = `The code may have ${this.config[limit]} bytes (${LIMIT_FLAGS[limit]}).`;
+          throw new PlatformError('payload_too_large', detail);
+        }
+        hash.update(chunk);
+        await handle.appendFile(chunk).catch(diskFailure);
+      }
+    } finally {
+      await handle.close();
+    }
+    return { size, sha256: hash.digest('hex') };
+  }
+}
+
+function diskFailure(cause: unknown): never {
+  const reason = (cause as NodeJS.ErrnoException).code ?? 'unknown error';
+  throw new PlatformError('store_unavailable', `The controller cannot write to its --data-dir (${reason}).`, { cause });
+}

@@ -1,0 +1,129 @@
+import { Injectable } from '@nestjs/common';
+import { type FieldError, PlatformError } from '../../../api/errors.js';
+import { FunctionResource } from '../../../api/resources/function.js';
+import type { View } from '../../../api/resources/kinds.js';
+import { type Current, KEY, type Reference } from '../../storage/layout.js';
+import { KindStore } from '../crud/kind-store.js';
+import { broken, secretReferences } from '../crud/rules.js';
+import type { Write, WriteOptions } from '../crud/write.js';
+import type { Upload } from './code/upload.js';
+import { Uploads } from './code/uploads.js';
+import {
+  advance,
+  type FunctionChange,
+  type FunctionData,
+  type FunctionVersion,
+  withBuildOf,
+  withBuildPlan,
+} from './function-version.js';
+
+const MAX_PENDING = 20;
+
+export interface FunctionWriteOptions extends WriteOptions {
+  upload?: Upload | undefined;
+  verify?: boolean | undefined;
+  build?: boolean | undefined;
+}
+
+type FunctionWrite = Write<'function', FunctionData, FunctionWriteOptions>;
+
+@Injectable()
+export class FunctionStore extends KindStore<'function', FunctionData, FunctionWriteOptions> {
+  readonly kind = 'function';
+  protected readonly type = FunctionResource;
+
+  constructor(private readonly uploads: Uploads) {
+    super();
+  }
+
+  /** The stored record of the named version, or of the current one. */
+  stored(name: string, uid?: string): Promise<Current<'function', FunctionData>> {
+    return this.resources.get('function', name, uid);
+  }
+
+  /** Makes a ready version the live one. False if it is not ready, or a later version is live. */
+  async promote(name: string, uid: string): Promise<boolean> {
+    const { result } = await this.change(
+      name,
+      async (change) => (await change.version(uid)).resource.status === 'ready' && change.promote(uid),
+    );
+    return result;
+  }
+
+  protected override check({ minInstances: min, maxInstances: max }: View<'function'>): FieldError[] {
+    return broken([min > max, 'minInstances', `is ${min}, and must not exceed maxInstances, which is ${max}`]);
+  }
+
+  protected override references({ environment, secrets }: View<'function'>): Reference[] {
+    const { name } = environment;
+    return [{ field: 'environment.name', kind: 'environment', name }, ...secretReferences('secrets', secrets)];
+  }
+
+  protected override async prepare(write: FunctionWrite): Promise<FunctionVersion> {
+    const { change, base, isRollback } = write;
+    if (isRollback && base?.resource.status !== 'ready') {
+      throw PlatformError.invalid({ field: 'uid', message: 'must name a version that is ready' });
+    }
+    const drafted = await this.draft(write);
+    // A rollback runs what ran before, whatever the builder has become since.
+    const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(change, drafted);
+    const version = advance(change, built);
+    if (version.pending && change.history.filter(({ pending }) => pending).length >= MAX_PENDING) {
+      const detail = `${MAX_PENDING} versions of "${change.name}" already wait for the pool manager to build or verify them.`;
+      throw new PlatformError('too_many_requests', detail, { headers: { 'retry-after': '5' } });
+    }
+    return version;
+  }
+
+  protected override release({ transaction, name }: FunctionChange): Promise<void> {
+    transaction.deleteBelow(KEY.pending(name));
+    return Promise.resolve();
+  }
+
+  /** The version with its code: the new upload's, or that of the version that it starts from. */
+  private async draft({ resource, base, options }: FunctionWrite): Promise<FunctionVersion> {
+    const { upload, verify = false, promote = true } = options;
+    const references = this.references(resource);
+    if (upload) {
+      if (upload.checksum.size === 0) throw PlatformError.invalid({ field: 'code', message: 'is empty' });
+      const data = { ...(await upload.inspect(resource.filename)), build: options.build ?? true, verify, promote };
+      return {
+        resource: { ...resource, ...upload.checksum },
+        references,
+        files: { source: await upload.store() },
+        data,
+      };
+    }
+    if (!base) throw PlatformError.invalid({ field: 'code', message: 'is required, unless there is a source' });
+
+    const { size, sha256 } = base.resource;
+    const filename = resource.filename ?? base.resource.filename;
+    // The name decides whether a single file is compiled.
+    const { format, buildsFor } = filename === base.resource.filename ? base.data : await this.inspect(base, filename);
+    return {
+      resource: { ...resource, filename, size, sha256 },
+      references,
+      files: { source: base.files['source'] },
+      data: { format, buildsFor, build: options.build ?? base.data.build, verify, promote },
+    };
+  }
+
+  private inspect(version: FunctionVersion, filename: string | undefined): ReturnType<Upload['inspect']> {
+    return this.uploads.during(async (receive) =>
+      (await receive(await this.resources.readFile(version, 'source'))).inspect(filename),
+    );
+  }
+
+  private async withBuild(change: FunctionChange, drafted: FunctionVersion): Promise<FunctionVersion> {
+    const key = KEY.current('environment', drafted.resource.environment.name);
+    const environment = await change.transaction.get<Current<'environment'>>(key);
+    // A missing environment is reported together with the other references.
+    const version = environment ? withBuildPlan(drafted, environment.version.resource) : drafted;
+    if (version.fingerprint === undefined) return version;
+    for (const { uid, fingerprint } of change.history.toReversed()) {
+      const earlier = fingerprint === version.fingerprint ? await change.version(uid) : undefined;
+      if (earlier?.data.output) return withBuildOf(version, earlier);
+    }
+    return version;
+  }
+}

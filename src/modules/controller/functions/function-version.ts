@@ -1,0 +1,85 @@
+import { createHash } from 'node:crypto';
+import type { CodeFormat, PendingVersion } from '../../../api/protocol/internal.js';
+import type { RuntimeName } from '../../../api/resources/defaults.js';
+import { stockRuntime } from '../../../api/resources/defaults.js';
+import type { View } from '../../../api/resources/kinds.js';
+import { packageVersion } from '../../../api/version.js';
+import { KEY, type Version } from '../../storage/layout.js';
+import type { ResourceChange } from '../../storage/resources/resource-change.js';
+
+export interface Checksum {
+  size: number;
+  sha256: string;
+}
+
+export interface FunctionData {
+  format: CodeFormat;
+  /** The runtimes whose built-in builder has work to do on this code. */
+  buildsFor: RuntimeName[];
+  /** The choices of the write. */
+  build: boolean;
+  verify: boolean;
+  promote: boolean;
+  /** The environment's settings when the version was written, if it is built. */
+  builtWith?: Pick<PendingVersion, 'runtime' | 'builder'>;
+  /** Of the `output` file. */
+  output?: Checksum;
+  /** What a pending version waits for. */
+  step?: PendingVersion['step'] | undefined;
+}
+
+/** Its files are `source`, and after a build, `output` and `log`. */
+export type FunctionVersion = Version<'function', FunctionData>;
+export type FunctionChange = ResourceChange<'function', FunctionData>;
+
+const PLATFORM_VERSION = packageVersion();
+
+/** Adds how a version is built, if it has to be. Versions with the same fingerprint can share one build. */
+export function withBuildPlan(version: FunctionVersion, environment: View<'environment'>): FunctionVersion {
+  const { resource, data } = version;
+  const { runContainerImageUrl: image, builder } = environment;
+  const runtime = environment.runtime ?? stockRuntime(image);
+  const hasWork = builder?.command !== undefined || (runtime !== undefined && data.buildsFor.includes(runtime));
+  if (!data.build || !hasWork) return version;
+  // The built-in builders and their images come with the platform, so an upgrade changes them.
+  const inputs = [
+    resource.sha256,
+    data.format === 'file' && resource.filename,
+    runtime,
+    image,
+    builder,
+    PLATFORM_VERSION,
+  ];
+  const fingerprint = createHash('sha256').update(JSON.stringify(inputs)).digest('base64url');
+  return { ...version, fingerprint, data: { ...data, builtWith: { runtime, builder } } };
+}
+
+/** Gives a version the result of another one's build. */
+export function withBuildOf(version: FunctionVersion, { files, fingerprint, data }: FunctionVersion): FunctionVersion {
+  return {
+    ...version,
+    fingerprint,
+    files: { ...files, source: version.files['source'] },
+    data: { ...version.data, builtWith: data.builtWith, output: data.output },
+  };
+}
+
+/** Moves a version to its next step, or ends its wait, and keeps the pool manager's list of work in line. */
+export function advance(change: FunctionChange, version: FunctionVersion, error?: string): FunctionVersion {
+  const { resource, data } = version;
+  const { name, uid } = resource.metadata;
+  const step = error === undefined ? nextStep(data) : undefined;
+  if (step) {
+    const work: PendingVersion = { name, uid, step, environment: resource.environment.name, ...data.builtWith };
+    change.transaction.put(KEY.pending(name, uid), work);
+  } else if (data.step) {
+    change.transaction.delete(KEY.pending(name, uid));
+  }
+  const status = step ? 'pending' : error === undefined ? 'ready' : 'failed';
+  return { ...version, pending: step && true, resource: { ...resource, status, error }, data: { ...data, step } };
+}
+
+function nextStep({ builtWith, output, verify, step }: FunctionData): FunctionData['step'] {
+  if (builtWith && !output) return 'build';
+  return verify && step !== 'verify' ? 'verify' : undefined;
+}

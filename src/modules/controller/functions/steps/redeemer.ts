@@ -1,0 +1,47 @@
+import { Injectable } from '@nestjs/common';
+import type { Readable } from 'node:stream';
+import { PlatformError } from '../../../../api/errors.js';
+import type { CodeManifest } from '../../../../api/protocol/internal.js';
+import type { Ticket } from '../../../../api/protocol/ticket.js';
+import type { FunctionVersion } from '../function-version.js';
+import { KEY } from '../../../storage/layout.js';
+import { Records } from '../../../storage/records/records.js';
+import { notFound } from '../../../storage/resources/resource-change.js';
+import { ResourceStore } from '../../../storage/resources/resource-store.js';
+import { SecretStore } from '../../secrets/secret-store.js';
+import { Uploads } from '../code/uploads.js';
+
+/** What a ticket is good for. A cold call waits for this: one read of the version, then its secrets and its file. */
+@Injectable()
+export class Redeemer {
+  constructor(
+    private readonly records: Records,
+    private readonly resources: ResourceStore,
+    private readonly secrets: SecretStore,
+    private readonly uploads: Uploads,
+  ) {}
+
+  async redeem({ name, uid, purpose }: Ticket): Promise<{ manifest: CodeManifest; content: Readable }> {
+    const [version] = await this.records.get<[FunctionVersion]>(KEY.version('function', name, uid));
+    if (!version) throw notFound('function', name, uid);
+    const { resource, data } = version;
+    const toRun = purpose === 'run';
+    if (toRun && data.builtWith && !data.output) {
+      throw resource.error === undefined
+        ? new PlatformError('function_not_ready', `Version ${uid} of "${name}" has not been built yet.`)
+        : new PlatformError('function_load_failed', resource.error);
+    }
+
+    const { builder } = data.builtWith ?? {};
+    const secrets = await this.secrets.variables(toRun ? resource.secrets : builder?.secrets);
+    const output = toRun ? data.output : undefined;
+    const { filename, entrypoint, signature, requestsPerInstance, timeoutSeconds, size, sha256 } = resource;
+    const manifest: CodeManifest = {
+      ...{ name, uid, entrypoint, signature, requestsPerInstance, timeoutSeconds },
+      ...(output ? { format: 'tar.gz', ...output } : { format: data.format, size, sha256, filename }),
+      limits: this.uploads.limits,
+      env: { ...secrets, ...(toRun ? resource.env : builder?.parameters) },
+    };
+    return { manifest, content: await this.resources.readFile(version, output ? 'output' : 'source') };
+  }
+}

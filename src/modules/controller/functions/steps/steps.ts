@@ -1,0 +1,102 @@
+import { Injectable } from '@nestjs/common';
+import { PlatformError } from '../../../../api/errors.js';
+import type { PendingVersion, StepResult } from '../../../../api/protocol/internal.js';
+import type { LogLine } from '../../../../api/protocol/observations.js';
+import type { VersionRef } from '../../../../api/protocol/pool.js';
+import { KEY } from '../../../storage/layout.js';
+import { Records } from '../../../storage/records/records.js';
+import { ResourceStore } from '../../../storage/resources/resource-store.js';
+import { LocalRoles } from '../../crud/local-roles.js';
+import type { Upload } from '../code/upload.js';
+import { Uploads } from '../code/uploads.js';
+import { advance, type FunctionChange, type FunctionVersion } from '../function-version.js';
+
+const MAX_ERROR_LENGTH = 8000;
+const MAX_LOG_BYTES = 4 * 1024 * 1024;
+
+/** Takes pending versions through their build and their verification, as the pool manager reports them. */
+@Injectable()
+export class Steps {
+  private readonly settling = new Set<{ name: string; done: Promise<unknown> }>();
+
+  constructor(
+    private readonly resources: ResourceStore,
+    private readonly records: Records,
+    private readonly uploads: Uploads,
+    private readonly localRoles: LocalRoles,
+  ) {}
+
+  async pending(): Promise<PendingVersion[]> {
+    const all: PendingVersion[] = [];
+    for await (const work of this.records.scan<PendingVersion>(KEY.pending())) all.push(work);
+    return all;
+  }
+
+  /** Waits until the roles of this process know of the steps that have ended, so that `ready` means being served. */
+  async inForce(name?: string): Promise<void> {
+    const relevant = [...this.settling].filter((step) => name === undefined || step.name === name);
+    await Promise.all(relevant.map(({ done }) => done));
+  }
+
+  async receiveOutput(ref: VersionRef, content: AsyncIterable<Uint8Array>): Promise<void> {
+    await this.uploads.during(async (receive) => {
+      const output = await receive(content, 'maxUnpackedBytes');
+      if ((await output.inspect(undefined)).format !== 'tar.gz') {
+        throw PlatformError.invalid({ field: 'body', message: "a build's output must be a tar.gz" });
+      }
+      await output.store();
+      await this.update(ref, output, (change, version, id) => {
+        if (version.data.step !== 'build') return undefined;
+        const files = { ...version.files, output: id };
+        return advance(change, { ...version, files, data: { ...version.data, output: output.checksum } });
+      });
+    });
+  }
+
+  async report({ step, error, log = [], ...ref }: StepResult): Promise<void> {
+    // A build that worked has already left its step, by uploading.
+    const failure = step === 'build' ? (error ?? 'The build ended without any output.') : error;
+    await this.uploads.during(async (receive) => {
+      const upload = step === 'build' ? await receive([lastLines(log)], 'maxUnpackedBytes') : undefined;
+      await this.update(ref, upload, (change, version, id) => {
+        const keepsLog = id !== undefined && version.files['log'] === undefined;
+        const logged = keepsLog ? { ...version, files: { ...version.files, log: id } } : version;
+        if (version.data.step === step) return advance(change, logged, failure?.slice(0, MAX_ERROR_LENGTH));
+        return keepsLog ? logged : undefined;
+      });
+    });
+  }
+
+  /** `next` gets the id of the upload's blob, and returns undefined if the version needs no change. */
+  private async update(
+    { name, uid }: VersionRef,
+    upload: Upload | undefined,
+    next: (change: FunctionChange, version: FunctionVersion, id: string | undefined) => FunctionVersion | undefined,
+  ): Promise<void> {
+    const id = await upload?.store();
+    const committed = this.resources.change('function', name, async (change: FunctionChange) => {
+      const before = change.has(uid) ? await change.version(uid) : undefined;
+      const after = before && next(change, before, id);
+      if (!after) return false;
+      change.put(after);
+      if (before.pending && after.resource.status === 'ready' && after.data.promote) change.promote(uid);
+      return Object.values(after.files).includes(id);
+    });
+    const step = {
+      name,
+      done: committed.then(
+        ({ revision }) => this.localRoles.reach(revision),
+        () => undefined,
+      ),
+    };
+    this.settling.add(step);
+    void step.done.then(() => this.settling.delete(step));
+    if (!(await committed).result) await upload?.discard();
+  }
+}
+
+/** As JSON lines. The end of a log says why a build failed, so that is the part to keep. */
+function lastLines(log: LogLine[]): Buffer {
+  const bytes = Buffer.from(log.map((line) => `${JSON.stringify(line)}\n`).join(''));
+  return bytes.length <= MAX_LOG_BYTES ? bytes : bytes.subarray(bytes.indexOf('\n', -MAX_LOG_BYTES) + 1);
+}

@@ -1,0 +1,39 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { hasCode, PlatformError } from '../../../../api/errors.js';
+import { type Ticket, verifyTicket } from '../../../../api/protocol/ticket.js';
+import { CONFIG, type Config } from '../../../platform/config/config.js';
+
+/** Far more than are unexpired at once. Past it the oldest is forgotten, rather than a cold start refused. */
+const MAX_REMEMBERED = 100_000;
+
+/** Lets each ticket be used once at this controller. It is kept in memory, since a cold call waits for no write. */
+@Injectable()
+export class Tickets {
+  /** When each used nonce expires, in the order of use. */
+  private readonly used = new Map<string, number>();
+
+  constructor(@Inject(CONFIG) private readonly config: Pick<Config, 'token'>) {}
+
+  /** Runs `work` for a good ticket. If the store fails it, the ticket can be tried again. */
+  async spend<T>(text: string, accepts: (ticket: Ticket) => boolean, work: (ticket: Ticket) => Promise<T>): Promise<T> {
+    const ticket = verifyTicket(text, this.config.token);
+    if (!accepts(ticket)) throw new PlatformError('unauthorized', 'The ticket is for another instance or purpose.');
+    if (this.used.has(ticket.nonce)) throw new PlatformError('unauthorized', 'The ticket has been used.');
+    this.forgetOld();
+    this.used.set(ticket.nonce, ticket.expires);
+    try {
+      return await work(ticket);
+    } catch (error) {
+      if (hasCode(error, 'store_unavailable')) this.used.delete(ticket.nonce);
+      throw error;
+    }
+  }
+
+  private forgetOld(): void {
+    const now = Date.now();
+    for (const [nonce, expires] of this.used) {
+      if (expires >= now && this.used.size < MAX_REMEMBERED) return;
+      this.used.delete(nonce);
+    }
+  }
+}

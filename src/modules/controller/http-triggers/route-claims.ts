@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { PlatformError } from '../../../api/errors.js';
+import type { View } from '../../../api/resources/kinds.js';
+import { parsePattern, patternKey } from '../../../api/routing/pattern.js';
+import { KEY } from '../../storage/layout.js';
+import type { Transaction } from '../../storage/records/transaction.js';
+
+type Trigger = View<'httptrigger'>;
+
+/** The triggers that share a host and a pattern. No methods means any. */
+type Claims = { name: string; methods: string[] }[];
+
+function keyOf({ host = '', urlpattern }: Trigger): string {
+  const route = `${host.toLowerCase()} ${patternKey(parsePattern(urlpattern))}`;
+  return KEY.route(createHash('sha256').update(route).digest('hex'));
+}
+
+async function othersAt(transaction: Transaction, trigger: Trigger): Promise<Claims> {
+  const claims = (await transaction.get<Claims>(keyOf(trigger))) ?? [];
+  return claims.filter(({ name }) => name !== trigger.metadata.name);
+}
+
+export async function releaseRoute(transaction: Transaction, trigger: Trigger): Promise<void> {
+  const others = await othersAt(transaction, trigger);
+  if (others.length > 0) transaction.put(keyOf(trigger), others);
+  else transaction.delete(keyOf(trigger));
+}
+
+export async function claimRoute(transaction: Transaction, trigger: Trigger): Promise<void> {
+  const { metadata, urlpattern, methods = [] } = trigger;
+  const others = await othersAt(transaction, trigger);
+  const rival = others.find(
+    (other) => methods.length === 0 || other.methods.length === 0 || other.methods.some((m) => methods.includes(m)),
+  );
+  if (rival) {
+    const served = rival.methods.join(', ') || 'every method of';
+    throw new PlatformError(
+      'route_conflict',
+      `The httptrigger "${rival.name}" already serves ${served} ${urlpattern}.`,
+    );
+  }
+  transaction.put(keyOf(trigger), [...others, { name: metadata.name, methods }]);
+}

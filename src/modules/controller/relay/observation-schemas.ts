@@ -1,0 +1,58 @@
+import { ApiSchema } from '@nestjs/swagger';
+import type { FunctionStats, InstanceInfo, LogLine, PoolInfo } from '../../../api/protocol/observations.js';
+import { Field } from '../../../api/resources/schema/field.js';
+import { anyText, integer, listOf, number, object, oneOf, timestamp } from '../../../api/resources/schema/rules.js';
+
+const optional = { optional: true };
+
+@ApiSchema({ name: 'Instance' })
+export class InstanceSchema implements InstanceInfo {
+  @Field(anyText, 'As log lines name it.') id!: string;
+  @Field(anyText, 'The version that it serves.') uid!: string;
+  @Field(anyText, 'Where routers reach it.') url!: string;
+  @Field(oneOf(['loading', 'serving', 'draining']), 'Only a serving one gets new calls.') state!: InstanceInfo['state'];
+  @Field(integer(), 'Of a local process.', optional) pid?: number;
+  @Field(anyText, 'The name of its pod.', optional) pod?: string;
+}
+
+@ApiSchema({ name: 'Pool' })
+export class PoolSchema implements PoolInfo {
+  @Field(integer(), 'Generic instances that can be claimed now.') ready!: number;
+  @Field(integer(), 'The size that the pool is heading for.') desired!: number;
+  @Field(anyText, 'Why instances do not start.', optional) problem?: string;
+}
+
+@ApiSchema({ name: 'LogLine' })
+export class LogLineSchema implements LogLine {
+  @Field(timestamp, 'When it was written.') time!: string;
+  @Field(oneOf(['stdout', 'stderr', 'platform']), 'Who wrote it.') stream!: LogLine['stream'];
+  @Field(anyText, 'The text.') message!: string;
+  @Field(anyText, 'The instance or the build.') instance!: string;
+  @Field(anyText, 'The version.') uid!: string;
+  @Field(anyText, 'The call that it belongs to, where that is known.', optional) requestId?: string;
+}
+
+class Counts {
+  @Field(integer(), 'Calls that have ended.') calls!: number;
+  @Field(integer(), "Answers of 500 or more, the function's or the platform's.") errors!: number;
+}
+
+class VersionTotals extends Counts {
+  @Field(anyText, 'The version.') uid!: string;
+}
+
+class StatsInterval extends Counts {
+  @Field(timestamp, 'Its start.') time!: string;
+  @Field(integer(), 'Instances that were specialized.') coldStarts!: number;
+  @Field(number(), 'Median latency.', optional) p50Ms?: number;
+  @Field(number(), '95th percentile of latency.', optional) p95Ms?: number;
+}
+
+@ApiSchema({ name: 'FunctionStats' })
+export class FunctionStatsSchema implements FunctionStats {
+  @Field(anyText, "Names the pool manager's run. Totals start again when it changes.") epoch!: string;
+  @Field(listOf(object(VersionTotals)), 'Totals from all routers.') versions!: VersionTotals[];
+  @Field(number(), 'The length of an interval in `series`.') intervalSeconds!: number;
+  @Field(listOf(object(StatsInterval)), 'The recent past, oldest first, without empty intervals.')
+  series!: StatsInterval[];
+}

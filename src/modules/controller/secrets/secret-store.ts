@@ -1,0 +1,55 @@
+import { Injectable } from '@nestjs/common';
+import { hasCode, PlatformError } from '../../../api/errors.js';
+import { Secret } from '../../../api/resources/secret.js';
+import type { Version } from '../../storage/layout.js';
+import { KindStore } from '../crud/kind-store.js';
+import type { Write } from '../crud/write.js';
+import { type Sealed, SecretCipher } from './secret-cipher.js';
+
+type SecretVersion = Version<'secret', Sealed>;
+
+const OTHER_KEY = "was encrypted with another key than this controller's (--secret-key-file)";
+
+@Injectable()
+export class SecretStore extends KindStore<'secret', Sealed> {
+  readonly kind = 'secret';
+  protected readonly type = Secret;
+  protected override readonly keepVersions = 1;
+
+  constructor(private readonly cipher: SecretCipher) {
+    super();
+  }
+
+  /** The values of several secrets, merged so that a later one wins. */
+  async variables(names: string[] = []): Promise<Record<string, string>> {
+    const all = await Promise.all(names.map((name) => this.valuesOf(name)));
+    return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
+  }
+
+  protected override patchBase({ resource, data }: SecretVersion, patch: Record<string, unknown>): object {
+    if (patch['data'] === null) throw PlatformError.invalid({ field: 'data', message: 'cannot be removed as a whole' });
+    if (patch['data'] === undefined) return resource;
+    const values = this.cipher.open(resource.metadata.name, data);
+    if (!values) throw PlatformError.invalid({ field: 'data', message: `${OTHER_KEY}: send all values with PUT` });
+    return { ...resource, data: values };
+  }
+
+  protected override prepare({ resource, base }: Write<'secret', Sealed>): Promise<Partial<SecretVersion>> {
+    const { data: values, metadata } = resource;
+    if (values) {
+      const data = this.cipher.seal(metadata.name, values);
+      return Promise.resolve({ resource: { metadata, keys: Object.keys(values).sort() }, data });
+    }
+    if (!base) throw PlatformError.invalid({ field: 'data', message: 'is required' });
+    return Promise.resolve({ resource: { metadata, keys: base.resource.keys }, data: base.data });
+  }
+
+  private async valuesOf(name: string): Promise<Record<string, string>> {
+    const { version } = await this.resources.get<'secret', Sealed>('secret', name).catch((error: unknown) => {
+      throw hasCode(error, 'not_found') ? new PlatformError('function_load_failed', error.message) : error;
+    });
+    const values = this.cipher.open(name, version.data);
+    if (!values) throw new PlatformError('function_load_failed', `The secret "${name}" ${OTHER_KEY}.`);
+    return values;
+  }
+}

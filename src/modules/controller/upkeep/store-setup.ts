@@ -1,0 +1,71 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import { RUNTIMES } from '../../../api/resources/defaults.js';
+import { Health } from '../../platform/health/health.js';
+import { Log } from '../../platform/logging/log.js';
+import { StartupError } from '../../platform/startup-error.js';
+import { KEY } from '../../storage/layout.js';
+import { Records } from '../../storage/records/records.js';
+import { StoreIdentity } from '../../storage/upkeep/store-identity.js';
+import { EnvironmentStore } from '../environments/environment-store.js';
+
+/** Checks the store before its first use, and fills a new one. If it is down at the start, each request tries again. */
+@Injectable()
+export class StoreSetup implements OnApplicationBootstrap {
+  private attempt: Promise<void> | undefined;
+  private lastFailure: string | undefined;
+
+  constructor(
+    private readonly identity: StoreIdentity,
+    private readonly records: Records,
+    private readonly environments: EnvironmentStore,
+    private readonly health: Health,
+    private readonly log: Log,
+  ) {}
+
+  async onApplicationBootstrap(): Promise<void> {
+    this.health.require('the store', async () => {
+      await this.ensure();
+      await this.records.get<[unknown]>(KEY.identity);
+      return true;
+    });
+    try {
+      await this.setUp();
+      this.attempt = Promise.resolve();
+    } catch (error) {
+      if (!hasCode(error, 'store_unavailable')) throw error;
+      this.report(error);
+    }
+  }
+
+  /** Resolves at once after the first success. */
+  ensure(): Promise<void> {
+    this.attempt ??= this.setUp().catch((error: unknown) => {
+      this.attempt = undefined;
+      this.report(error);
+      throw error instanceof StartupError
+        ? new PlatformError('store_unavailable', `Refusing the store: ${error.message}`)
+        : error;
+    });
+    return this.attempt;
+  }
+
+  private async setUp(): Promise<void> {
+    await this.identity.verify();
+    // Marked, so that a built-in environment that was deleted stays deleted.
+    if ((await this.records.get<[object]>(KEY.seeded))[0]) return;
+    for (const runtime of RUNTIMES) {
+      await this.environments.create({ metadata: { name: runtime }, runtime }, {}).catch((error: unknown) => {
+        if (!hasCode(error, 'already_exists')) throw error;
+      });
+    }
+    await this.records.transact((transaction) => Promise.resolve(transaction.put(KEY.seeded, {})));
+  }
+
+  private report(error: unknown): void {
+    const failure = messageOf(error);
+    if (failure !== this.lastFailure)
+      this.log[error instanceof StartupError ? 'error' : 'warn'](`Not ready: ${failure}`);
+    this.lastFailure = failure;
+  }
+}

@@ -1,0 +1,113 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { randomUUID } from 'node:crypto';
+import type { Readable } from 'node:stream';
+import { PlatformError } from '../../../api/errors.js';
+import type { Kind, View } from '../../../api/resources/kinds.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
+import { Log } from '../../platform/logging/log.js';
+import { FileStore } from '../files/file-store.js';
+import { type Current, KEY, type Ledger, type Version, viewOf } from '../layout.js';
+import { Records } from '../records/records.js';
+import { EventFeed } from './event-feed.js';
+import { notFound, ResourceChange } from './resource-change.js';
+
+const PAGE_SIZE = 250;
+
+export interface ListOptions {
+  /** Each must match. */
+  labels?: [key: string, value: string][];
+  limit?: number | undefined;
+  after?: string | undefined;
+}
+
+/** Any resource, with its versions and their files. It knows no kind's rules. */
+@Injectable()
+export class ResourceStore {
+  constructor(
+    private readonly records: Records,
+    private readonly files: FileStore,
+    private readonly events: EventFeed,
+    private readonly log: Log,
+    @Inject(CONFIG) private readonly config: Config,
+  ) {}
+
+  /** The version that `uid` names, or the live one, or without a live one the newest. One read. */
+  async get<K extends Kind, D>(kind: K, name: string, uid?: string): Promise<Current<K, D>> {
+    const keys = [KEY.current(kind, name), ...(uid === undefined ? [] : [KEY.version(kind, name, uid)])];
+    const [current, named] = await this.records.get<[Current<K, D>, Version<K, D>?]>(...(keys as [string, string?]));
+    if (!current) throw notFound(kind, name);
+    if (uid === undefined) return current;
+    if (!named) throw notFound(kind, name, uid);
+    return { ...current, version: named };
+  }
+
+  /** By name. A watch from the revision misses no later change. */
+  async list<K extends Kind>(kind: K, options: ListOptions = {}): Promise<{ items: View<K>[]; revision: number }> {
+    const { labels = [], limit = Infinity, after } = options;
+    const revision = await this.events.revision();
+    const items: View<K>[] = [];
+    const pageSize = labels.length === 0 ? Math.min(limit, PAGE_SIZE) : PAGE_SIZE;
+    const start = after === undefined ? undefined : KEY.current(kind, after);
+    for await (const current of this.records.scan<Current<K>>(KEY.current(kind), start, pageSize)) {
+      const view = viewOf(kind, current);
+      if (labels.every(([key, value]) => view.metadata.labels[key] === value) && items.push(view) === limit) break;
+    }
+    return { items, revision };
+  }
+
+  async ledger(kind: Kind, name: string): Promise<Ledger> {
+    const [ledger] = await this.records.get<[Ledger]>(KEY.ledger(kind, name));
+    if (!ledger) throw notFound(kind, name);
+    return ledger;
+  }
+
+  /** Oldest first. */
+  async versions<K extends Kind>(kind: K, name: string): Promise<View<K>[]> {
+    const { entries, liveUid } = await this.ledger(kind, name);
+    const views = new Map<string, View<K>>();
+    for await (const version of this.records.scan<Version<K>>(KEY.version(kind, name))) {
+      views.set(version.resource.metadata.uid, viewOf(kind, { version, liveUid }));
+    }
+    return entries.flatMap(({ uid }) => views.get(uid) ?? []);
+  }
+
+  /**
+   * Creates, updates or deletes a resource in one transaction. `work` runs again if another write comes between.
+   * The revision is that of the watch event, or 0 if nothing changed.
+   */
+  async change<K extends Kind, D, T>(
+    kind: K,
+    name: string,
+    work: (change: ResourceChange<K, D>) => Promise<T>,
+    keepVersions = this.config.keepVersions,
+  ): Promise<{ result: T; revision: number }> {
+    let unused: string[] = [];
+    const committed = await this.records.transact(async (transaction) => {
+      const ledger = await transaction.get<Ledger>(KEY.ledger(kind, name));
+      const change = new ResourceChange<K, D>(transaction, kind, name, ledger);
+      const result = await work(change);
+      unused = await change.finish(keepVersions);
+      return result;
+    });
+    await Promise.all(unused.map((id) => this.discardFile(id)));
+    return committed;
+  }
+
+  /** Stores a file under a new id, for a version's `files`. Unless a version soon names it, the sweep removes it. */
+  async writeFile(content: AsyncIterable<Uint8Array>): Promise<string> {
+    const id = randomUUID();
+    await this.files.write(id, content);
+    return id;
+  }
+
+  async readFile({ files, resource }: Version, role: string): Promise<Readable> {
+    const id = files[role];
+    if (id === undefined) throw new PlatformError('not_found', `Version ${resource.metadata.uid} has no ${role} file.`);
+    return this.files.read(id);
+  }
+
+  /** Never fails: what cannot be deleted now is left to the sweep. */
+  async discardFile(id: string): Promise<void> {
+    await this.files.delete(id).catch((err: unknown) => this.log.warn({ err }, `Could not delete the file ${id}`));
+  }
+}
