@@ -13,6 +13,9 @@ import { ANSWER_MS, endWhenSilent, ignoring, isRejection, request } from './requ
 /** All that an upload holds in memory. S3 takes no part below 5 MiB but the last. */
 export const PART_BYTES = 8 * 2 ** 20;
 
+/** Few enough for a busy server to list within a request's deadline. */
+export const PAGE_OBJECTS = 200;
+
 /** A request that carries content gets more time, as if the link were this slow. */
 const SLOWEST_BYTES_PER_MS = 250;
 /** Joining the parts of a large object takes some servers a while. */
@@ -106,7 +109,9 @@ export class S3FileStore extends FileStore {
     const { Bucket, Prefix } = this;
     let ContinuationToken: string | undefined;
     do {
-      const page = await request((options) => this.s3.listObjectsV2({ Bucket, Prefix, ContinuationToken }, options));
+      const page = await request((options) =>
+        this.s3.listObjectsV2({ Bucket, Prefix, ContinuationToken, MaxKeys: PAGE_OBJECTS }, options),
+      );
       for (const { Key = '', LastModified = new Date() } of page.Contents ?? []) {
         const id = Key.slice(Prefix.length);
         if (isBlobId(id)) yield { id, modifiedAt: LastModified };

@@ -1,0 +1,69 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { connect, createServer, type Socket } from 'node:net';
+import path from 'node:path';
+import { Etcd } from '../../support/etcd.mjs';
+import { freePorts, makeTempFolder } from '../../support/processes.mjs';
+import { afterTest, tempFolder } from './drivers.js';
+
+/** Members of one cluster. With `tls` arguments, each also listens at its `secureUrl`. */
+export async function startCluster(size: number, tls: string[] = []): Promise<any[]> {
+  const ports = await freePorts(3 * size);
+  const at = (scheme: string) => `${scheme}://127.0.0.1:${ports.pop()}`;
+  const places = Array.from({ length: size }, () => ({ url: at('http'), secureUrl: at('https'), peer: at('http') }));
+  const initial = places.map(({ peer }, index) => `m${index}=${peer}`).join();
+  const members = places.map((place, index) => {
+    const folder = makeTempFolder();
+    const listen = tls.length > 0 ? `${place.url},${place.secureUrl}` : place.url;
+    const member = new Etcd('etcd', [
+      ...[`--name=m${index}`, `--data-dir=${folder}`, `--initial-cluster=${initial}`, ...tls],
+      ...[`--listen-client-urls=${listen}`, `--advertise-client-urls=${place.url}`],
+      ...[`--listen-peer-urls=${place.peer}`, `--initial-advertise-peer-urls=${place.peer}`],
+    ]);
+    afterTest(() => member.destroy());
+    return Object.assign(member, place, { folder });
+  });
+  return Promise.all(members.map((member) => member.start()));
+}
+
+/** A self-signed certificate for loopback, which is its own authority. */
+export function makeCertificate(name: string) {
+  const folder = tempFolder();
+  const [cert, key] = ['cert.pem', 'key.pem'].map((file) => path.join(folder, file));
+  const args = 'req -x509 -newkey rsa:2048 -nodes -days 1 -addext subjectAltName=IP:127.0.0.1'.split(' ');
+  execFileSync('openssl', [...args, '-subj', `/CN=${name}`, '-out', cert, '-keyout', key], { stdio: 'pipe' });
+  return { cert, key };
+}
+
+/** A link to a server that a test can break. */
+export async function startLink(target: string) {
+  const sockets = new Set<Socket>();
+  const server = createServer((client) => {
+    const upstream = connect(Number(new URL(target).port), '127.0.0.1');
+    for (const socket of [client, upstream]) {
+      sockets.add(socket.setNoDelay());
+      socket.on('error', () => {}).on('close', () => [client, upstream].forEach((each) => each.destroy()));
+    }
+    if (link.down) return void client.destroy();
+    client.pipe(upstream);
+    upstream.on('data', (bytes) => {
+      link.bytesDown += bytes.length;
+      if (link.cutAt && bytes.includes(link.cutAt)) link.cut();
+      else client.write(bytes);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const link = {
+    url: `http://127.0.0.1:${(server.address() as any).port}`,
+    down: false,
+    bytesDown: 0,
+    /** The link is cut, once, in place of passing on this text. */
+    cutAt: undefined as string | Buffer | undefined,
+    cut() {
+      link.cutAt = undefined;
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+  afterTest(() => (link.cut(), server.close()));
+  return link;
+}
