@@ -3,7 +3,9 @@ import { Etcd3, type IOptions } from 'etcd3';
 type Policy = NonNullable<NonNullable<IOptions['faultHandling']>['global']>;
 
 /** The client's own policies would repeat a write that may have happened, and block it for 5 s after a failure. */
-const NO_POLICY = { execute: (action: () => unknown) => new Promise((resolve) => resolve(action())) } as Policy;
+const NO_POLICY = {
+  execute: (action: () => unknown) => new Promise<unknown>((resolve) => resolve(action())),
+} as Policy;
 
 interface Call {
   metadata: { set(name: string, value: string): void };
