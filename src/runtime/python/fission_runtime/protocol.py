@@ -1,0 +1,103 @@
+"""The names and limits of api/protocol/runtime.ts. The protocol suite runs on every runtime, and holds them equal."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+Environ = dict[str, Any]
+Headers = list[tuple[str, str]]
+StartResponse = Callable[..., Callable[[bytes], object]]
+WsgiApp = Callable[[Environ, StartResponse], Iterable[bytes]]
+
+DEFAULT_PORT = 8888
+SPECIALIZE_PATH = "/v2/specialize"
+KEEP_ALIVE_SECONDS = 120
+FRAME_MARK = "\x1e"
+MAX_LOG_LINE = 8000
+STOP_REFUSE_SECONDS = 0.2
+STOP_MIN_CALLS_SECONDS = 2.0
+STOP_HOOK_SECONDS = 10.0
+
+NATIVE = ("X-Fission-Runtime", "1")
+RESERVED_HEADERS = frozenset(f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime"))
+
+ERRORS = {
+    "invalid_argument": (400, "Invalid argument"),
+    "forbidden": (403, "Forbidden"),
+    "in_use": (409, "In use"),
+    "function_error": (500, "Function error"),
+    "function_load_failed": (502, "Function failed to load"),
+}
+
+
+@dataclass
+class Reply:
+    """An answer in the runtime's own name."""
+
+    status: int
+    headers: Headers
+    body: bytes = b""
+
+    def send(self, environ: Environ, start_response: StartResponse, *exc_info: object) -> list[bytes]:
+        headers = [*self.headers, ("Content-Length", str(len(self.body)))]
+        start_response(f"{self.status} {HTTPStatus(self.status).phrase}", headers, *exc_info)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [self.body]
+
+
+class ProblemError(Exception):
+    """A failure that is answered as one of the platform's problems."""
+
+    def __init__(self, code: str, detail: str, **members: object) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.members = members
+
+    @classmethod
+    def invalid(cls, name: str, message: str) -> ProblemError:
+        return cls("invalid_argument", f"{name}: {message}", errors=[{"field": name, "message": message}])
+
+    def reply(self, environ: Environ, *more_headers: tuple[str, str]) -> Reply:
+        status, title = ERRORS[self.code]
+        request_id = environ.get("HTTP_X_REQUEST_ID", "")
+        problem = {"status": status, "title": title, "code": self.code, "detail": str(self), "requestId": request_id}
+        headers = [("Content-Type", "application/problem+json"), ("X-Fission-Error", self.code), *more_headers]
+        if request_id:
+            headers.append(("X-Request-Id", request_id))
+        return Reply(status, headers, json.dumps({**problem, **self.members}).encode())
+
+
+@dataclass
+class Order:
+    """A specialize request. The defaults are for one without the platform's additions."""
+
+    filepath: str = ""
+    entrypoint: str = ""
+    uid: str | None = None
+    filename: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    requests_per_instance: int | None = None
+    timeout_seconds: float = 60
+
+    @classmethod
+    def parse(cls, body: bytes) -> Order:
+        try:
+            request = json.loads(body)
+        except ValueError:
+            raise ProblemError.invalid("body", "is not valid JSON") from None
+        filepath = request.get("filepath") if isinstance(request, dict) else None
+        if not filepath or not isinstance(filepath, str):
+            raise ProblemError.invalid("filepath", "must name a file or a folder")
+        added = request.get("fission") or {}
+        return cls(
+            filepath=filepath,
+            entrypoint=request.get("functionName") or "",
+            uid=added.get("uid"),
+            filename=added.get("filename"),
+            env=added.get("env", {}),
+            requests_per_instance=added.get("requestsPerInstance"),
+            timeout_seconds=added.get("timeoutSeconds", cls.timeout_seconds),
+        )

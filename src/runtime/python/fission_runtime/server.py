@@ -1,0 +1,118 @@
+"""Waitress, fitted to sit behind the router."""
+
+from __future__ import annotations
+
+import logging
+import time
+from typing import Any, cast
+from urllib.parse import unquote
+
+from waitress.adjustments import Adjustments
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser, get_header_lines
+from waitress.server import TcpWSGIServer
+from waitress.task import Task, ThreadedTaskDispatcher, WSGITask
+
+from .protocol import KEEP_ALIVE_SECONDS, Environ, WsgiApp
+
+CHANNEL_KEY = "fission.channel"
+PARAMS_KEY = "fission.params"
+PARAM_PREFIX = "x-fission-params-"
+#: With an underscore, a caller's header could pass for one of these, which say what the platform vouches for.
+TRUSTED_PREFIXES = ("X_FISSION_", "X_FORWARDED_", "X_REQUEST_ID", "CONTENT_", "TRANSFER_")
+MAX_THREADS = 4096
+MAX_CONNECTIONS = 8192
+MEBIBYTE = 1024 * 1024
+
+
+class _Parser(HTTPRequestParser):
+    """Keeps what Waitress drops: headers with an underscore, and the case of path parameters' names."""
+
+    params: dict[str, str]
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        self.params = {}
+        headers: Any = self.headers
+        for line in get_header_lines(header_plus.partition(b"\r\n")[2]):
+            name, _, value = line.decode("latin-1").partition(":")
+            is_param = name.lower().startswith(PARAM_PREFIX)
+            if is_param:
+                self.params[name[len(PARAM_PREFIX) :]] = unquote(value.strip())
+            if "_" in name:
+                key = name.upper().replace("-", "_")
+                if is_param or not key.startswith(TRUSTED_PREFIXES):
+                    headers.setdefault(key, value.strip())
+
+
+class _Task(WSGITask):
+    def get_environment(self) -> Environ:
+        environ: Any = super().get_environment()
+        environ[CHANNEL_KEY] = self.channel
+        environ[PARAMS_KEY] = getattr(self.request, "params", {})
+        return dict(environ)
+
+
+class Channel(HTTPChannel):
+    parser_class = _Parser
+    task_class = _Task
+    closed_at: float | None = None
+
+    def handle_close(self) -> None:
+        self.closed_at = self.closed_at or time.monotonic()
+        super().handle_close()
+
+    def writable(self) -> bool:
+        # While a call's thread is sending, the loop would spin on this socket and keep that thread from the GIL.
+        if not self.outbuf_lock.acquire(blocking=False):
+            return False
+        self.outbuf_lock.release()
+        return super().writable()
+
+
+class _GrowingDispatcher(ThreadedTaskDispatcher):
+    """Starts a thread whenever none is idle: `requestsPerInstance` limits the calls, not the size of a pool."""
+
+    def add_task(self, task: Task) -> None:
+        threads = len(self.threads)
+        if self.active_count + len(self.queue) >= threads and threads < MAX_THREADS:
+            self.set_thread_count(threads + 1)
+        super().add_task(task)
+
+
+class Server(TcpWSGIServer):
+    channel_class = Channel
+
+    @property
+    def port(self) -> int:
+        return int(self.getsockname()[1])
+
+    def is_quiet(self) -> bool:
+        """Whether no request is arriving or being served, and every reply has been sent."""
+        # The published types have this as one channel.
+        channels = list(cast("dict[int, Channel]", self.active_channels).values())
+        return not any(channel.request or channel.requests or channel.total_outbufs_len for channel in channels)
+
+
+def listen(app: WsgiApp, host: str, port: int) -> Server:
+    logging.getLogger("waitress").setLevel(logging.ERROR)
+    dispatcher = _GrowingDispatcher()
+    dispatcher.set_thread_count(2)
+    settings = Adjustments(
+        host=host,
+        port=port,
+        ident="",
+        backlog=4096,
+        connection_limit=MAX_CONNECTIONS,
+        channel_timeout=KEEP_ALIVE_SECONDS,
+        # Reading on during a call is what shows that the caller has left.
+        channel_request_lookahead=1,
+        clear_untrusted_proxy_headers=False,
+        # The router bounds bodies. Past half a mebibyte they wait in a temporary file.
+        max_request_body_size=2**62,
+        recv_bytes=MEBIBYTE // 4,
+        outbuf_high_watermark=MEBIBYTE,
+        asyncore_use_poll=True,
+        log_socket_errors=False,
+    )
+    return Server(app, dispatcher=dispatcher, adj=settings)

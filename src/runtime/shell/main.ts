@@ -1,0 +1,28 @@
+import type { SpecializeRequest } from '../../api/protocol/runtime.js';
+import { path } from '../node/builtins.js';
+import { enterFunctionFolder } from '../node/loading/function-folder.js';
+import type { LoadedFunction } from '../node/server/language.js';
+import { runRuntime } from '../node/server/run.js';
+import { commandFor } from './command.js';
+import { ProcessGroups } from './process-groups.js';
+import { relayCall } from './relay-call.js';
+import { prepareScript } from './script.js';
+import { requestVariables } from './variables.js';
+
+const groups = new ProcessGroups();
+
+function load(order: SpecializeRequest): Promise<LoadedFunction> {
+  const file = prepareScript(enterFunctionFolder(order), order.functionName);
+  const command = commandFor(file);
+  const script = path.relative('.', file);
+  const env = { ...process.env };
+  return Promise.resolve({
+    handle(call) {
+      const child = groups.start(command, requestVariables(call.request, env));
+      call.signal.addEventListener('abort', () => groups.kill(child));
+      relayCall(call, child, script);
+    },
+  });
+}
+
+await runRuntime({ load, samples: ['echo warm'] });

@@ -1,0 +1,188 @@
+import { describe, expect, test } from '@jest/globals';
+import { randomBytes } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import path from 'node:path';
+import { Client } from 'undici';
+import { MAX_LOG_LINE, SPECIALIZE_PATH } from '../../../src/api/protocol/runtime.js';
+import { describeWith } from '../../support/needs.js';
+import { expectProblem, send } from '../../support/platform.js';
+import { ALL_BYTES, hasFlask, PYTHON_NEEDS, savedOnWindows, useFunction, useRuntimes } from '../../support/runtime.js';
+import { eventually } from '../../support/wait.mjs';
+import { BROKEN, FUNCTIONS } from './protocol-functions.js';
+
+const expectRefusal = (reply, reason) =>
+  expect([reply.status, reply.headers['x-fission-refused']]).toEqual([503, reason]);
+
+/** Starts a call that lasts until `open()`. */
+function gatedCall(runtime, signal?) {
+  const gate = path.join(runtime.folder, randomBytes(4).toString('hex')).replaceAll('\\', '/');
+  return { reply: runtime.call(`/wait?${gate}`, { signal }), open: () => writeFileSync(gate, '') };
+}
+
+function protocolSuite(language) {
+  const code = FUNCTIONS[language];
+  const { start, serve } = useRuntimes(language);
+
+  describe('once specialized', () => {
+    const runtime = useFunction(language, savedOnWindows(`#!/usr/bin/env sh\n${code}`), {
+      env: { GREETING: 'grüß "dich"' },
+      requestsPerInstance: 2,
+    });
+
+    test('variables are set before the code loads', async () => {
+      expect((await runtime().call('/env')).text).toBe('grüß "dich"');
+    });
+
+    test.each([
+      ['POST', SPECIALIZE_PATH],
+      ['GET', '/healthz'],
+      ['DELETE', '/a%2Fb//c/?x=1&x=2'],
+      ['OPTIONS', '/'],
+    ])('%s %s reaches the function', async (method, target) => {
+      expect((await runtime().call(target, { method })).text).toBe(`${method} ${target}`);
+    });
+
+    test('bodies arrive and leave exactly, large ones too', async () => {
+      for (const body of [ALL_BYTES, randomBytes(5_000_000)]) {
+        expect((await runtime().call('/echo', { body })).bytes.equals(body)).toBe(true);
+      }
+    });
+
+    test('an error shows its cause only in the log and on request', async () => {
+      const hidden = await runtime().call('/fail', { headers: { 'x-request-id': 'failing' } });
+      expectProblem(hidden, 500, 'function_error');
+      expect(hidden.json.requestId).toBe('failing');
+      expect(hidden.text).not.toMatch(/private|stack/);
+      await runtime().waitForLog('private cause');
+      expect(runtime().logs.find(({ message }) => message.includes('private cause')).requestId).toBe('failing');
+      expect((await runtime().debug('/fail')).json).toMatchObject({
+        detail: expect.stringContaining('private cause'),
+        stack: expect.stringContaining('private cause'),
+      });
+    });
+
+    test('a refusal reads the body and keeps the connection', async () => {
+      const socket = connect(runtime().port, '127.0.0.1');
+      let received = '';
+      socket.on('data', (bytes) => (received += bytes));
+      socket.write(
+        'POST /echo HTTP/1.1\r\nhost: x\r\nx-fission-function-uid: other\r\ncontent-length: 3000000\r\n\r\n',
+      );
+      socket.write(Buffer.alloc(3_000_000));
+      socket.write('GET /after HTTP/1.1\r\nhost: x\r\n\r\n');
+      await eventually(() => received.includes('GET /after'));
+      socket.destroy();
+      expect(received).toMatch(/^HTTP\/1.1 503[^]*x-fission-refused: version[^]*HTTP\/1.1 200/i);
+    });
+
+    test('a call past the limit is refused, and a hang-up frees only its own slot', async () => {
+      const hangUp = new AbortController();
+      const [leaving, staying] = [gatedCall(runtime(), hangUp.signal), gatedCall(runtime())];
+      await runtime().waitForCalls(2);
+      expectRefusal(await runtime().call(), 'busy');
+      hangUp.abort();
+      await expect(leaving.reply).rejects.toThrow();
+      await runtime().waitForCalls(1);
+      expect((await runtime().call()).status).toBe(200);
+      for (const call of [leaving, staying]) call.open();
+      expect((await staying.reply).status).toBe(200);
+      await runtime().waitForCalls(0);
+    });
+
+    test('a long line is cut, and says so', async () => {
+      await runtime().call('/long');
+      await runtime().waitForLog('\nnext');
+      expect(runtime().logs.slice(-2)).toMatchObject([
+        { message: `${'x'.repeat(MAX_LOG_LINE)} [${100_000 - MAX_LOG_LINE} more characters]` },
+        { message: 'next' },
+      ]);
+    });
+  });
+
+  test('it takes exactly one specialization, and none that is malformed or from a web page', async () => {
+    const runtime = await start();
+    const url = runtime.url + SPECIALIZE_PATH;
+    const json = runtime.order(code);
+    expect(await runtime.probe()).toEqual({ inFlight: 0 });
+    expectRefusal(await runtime.call(), 'version');
+    expectRefusal(await runtime.call(SPECIALIZE_PATH, { json }), 'version');
+    expectProblem(await send(url, { body: '{' }), 400, 'invalid_argument');
+    expectProblem(await send(url, { json: {} }), 400, 'invalid_argument');
+    expectProblem(await send(url, { json, headers: { origin: 'http://page.test' } }), 403, 'forbidden');
+
+    const replies = await Promise.all([1, 2, 3].map(() => send(url, { json })));
+    expect(replies.map(({ status }) => status).sort()).toEqual([200, 409, 409]);
+    expect(replies.map(({ headers }) => headers['x-fission-runtime'])).toEqual(['1', '1', '1']);
+    expect(await runtime.probe()).toEqual({ uid: runtime.uid, inFlight: 0 });
+  });
+
+  const ownAddress = Object.values(networkInterfaces())
+    .flat()
+    .find(({ family, internal }) => family === 'IPv4' && !internal)?.address;
+  // Linux lets a connection to loopback start from any address of the machine.
+  (ownAddress && process.platform === 'linux' ? test : test.skip)('it is specialized from loopback only', async () => {
+    const runtime = await start();
+    const client = new Client(runtime.url, { localAddress: ownAddress });
+    const body = JSON.stringify(runtime.order(code));
+    const { statusCode } = await client.request({ path: SPECIALIZE_PATH, method: 'POST', body });
+    await client.destroy();
+    expect(statusCode).toBe(403);
+    expect((await runtime.specialize(code)).status).toBe(200);
+  });
+
+  test("Fission's plain request is enough", async () => {
+    const runtime = await start();
+    const { filepath } = runtime.order(code);
+    expect((await send(runtime.url + SPECIALIZE_PATH, { json: { filepath, functionName: '' } })).status).toBe(200);
+    expect((await send(`${runtime.url}/plain`)).text).toBe('GET /plain');
+  });
+
+  test('a syntax error names file and line, and uses the instance up', async () => {
+    const runtime = await start();
+    const { code: broken, filename } = BROKEN[language];
+    const reply = await runtime.specialize(broken, { filename });
+    expectProblem(reply, 502, 'function_load_failed');
+    expect(reply.json.detail.startsWith(`${filename}:3: `)).toBe(true);
+    expect(reply.text).not.toContain('deployarchive');
+    await runtime.waitForLog(filename);
+    expectProblem(await runtime.specialize(code), 409, 'in_use');
+    expectRefusal(await runtime.call(), 'version');
+  });
+
+  test('calls that follow each other at the limit are never refused', async () => {
+    const runtime = await serve(code, { requestsPerInstance: 1 });
+    for (let count = 0; count < 50; count++) expect((await runtime.call()).status).toBe(200);
+  });
+
+  const stops = { 'the end of its input': (runtime) => runtime.child.stdin.end() };
+  if (process.platform !== 'win32') stops['SIGTERM'] = (runtime) => runtime.child.kill('SIGTERM');
+  test.each(Object.keys(stops))('on %s it refuses new calls, finishes the others and loses no line', async (how) => {
+    const runtime = await serve(code);
+    await runtime.call('/log?3000');
+    await runtime.call('/unfinished');
+    const running = gatedCall(runtime);
+    await runtime.waitForCalls(1);
+    stops[how](runtime);
+    await eventually(async () => expectRefusal(await runtime.call(), 'draining'));
+    running.open();
+    expect((await running.reply).status).toBe(200);
+    expect(await runtime.exited).toBe(0);
+    const lines = [...Array.from({ length: 3000 }, (_, index) => `line ${index + 1}`), 'no newline'];
+    expect(runtime.logs).toEqual(
+      lines.map((message) => ({ type: 'log', stream: 'stderr', message, requestId: 'request-1' })),
+    );
+  });
+
+  test('a taken port is one clear line', async () => {
+    const { port } = await start();
+    await expect(start({ FISSION_RUNTIME_PORT: String(port) })).rejects.toThrow(
+      /start:\nThe runtime cannot listen.*\n$/,
+    );
+  });
+}
+
+describe('the Node runtime', () => protocolSuite('node'));
+describeWith(PYTHON_NEEDS, 'the Python runtime', () => protocolSuite('python'), hasFlask());
+describeWith('sh', 'the shell runtime', () => protocolSuite('shell'));
