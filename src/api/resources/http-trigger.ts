@@ -1,11 +1,12 @@
-import { METHODS } from 'node:http';
-import { parsePattern } from '../routing/pattern.js';
+import { MAX_PATTERN_LENGTH, parsePattern } from '../routing/pattern.js';
 import { FunctionReference, Resource } from './resource.js';
 import { Field } from './schema/field.js';
 import { boolean, integer, listOf, matching, object, oneOf, parsedBy, text } from './schema/rules.js';
 
 const optional = { optional: true };
-const methods = listOf(oneOf(METHODS.filter((method) => method !== 'CONNECT' && /^[A-Z]+$/.test(method))), 40);
+const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'QUERY', 'PURGE'];
+const WEBDAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'COPY', 'MOVE', 'LOCK', 'UNLOCK', 'REPORT', 'SEARCH'];
+const methods = listOf(oneOf([...HTTP_METHODS, ...WEBDAV_METHODS]), 40);
 const headerNames = listOf(matching(/^[-\w!#$%&'*+.^`|~]+$/, 256, 'the name of a header'), 100);
 const hostName = matching(
   /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])$/,
@@ -48,7 +49,7 @@ export class WeightedBackend {
 
 export class HttpTrigger extends Resource {
   @Field(
-    parsedBy(text(2048, 1), parsePattern),
+    parsedBy(text(MAX_PATTERN_LENGTH, 1), parsePattern),
     'The path: `/items/{id}` takes a segment, `/items/{id:[0-9]+}` a constrained one, `/api/*` the remainder.',
   )
   urlpattern!: string;

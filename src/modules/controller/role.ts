@@ -5,6 +5,7 @@ import { ControllerModule } from './controller.module.js';
 import { acceptBodies } from './http/bodies.js';
 import { measureRequests } from './http/request-metrics.js';
 import { OpenStreams } from './http/streams.js';
+import { serveOpenApi } from './openapi/document.js';
 import { Invoker } from './relay/invoker.js';
 import { StoreSetup } from './upkeep/store-setup.js';
 
@@ -22,6 +23,7 @@ export const role: RoleDefinition = {
     });
     measureRequests(fastify, app.get(Metrics).registry, app.get(OpenStreams));
     await acceptBodies(app, config);
+    serveOpenApi(app);
   },
 
   intercept(app) {

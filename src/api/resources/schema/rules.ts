@@ -26,7 +26,7 @@ export const timestamp: Rule = { ...anyText, schema: { type: 'string', format: '
 /** For what ends up in a variable, a command or a path, none of which can hold a NUL. */
 export function text(maxLength: number, minLength = 0): Rule {
   return rule(
-    { type: 'string', minLength, maxLength },
+    { type: 'string', ...(minLength > 0 && { minLength }), maxLength },
     (value) =>
       typeof value === 'string' && value.length >= minLength && value.length <= maxLength && !value.includes('\0'),
     `a string of ${minLength} to ${maxLength} characters, none of them NUL`,
@@ -41,21 +41,19 @@ export function matching(pattern: RegExp, maxLength: number, expected: string): 
   );
 }
 
-export function integer(minimum = 0, maximum = Number.MAX_SAFE_INTEGER): Rule {
+function range(type: 'integer' | 'number', minimum: number, maximum: number | undefined): Rule {
+  const isOfType = type === 'integer' ? Number.isSafeInteger : Number.isFinite;
+  const bounds = maximum === undefined ? `of at least ${minimum}` : `from ${minimum} to ${maximum}`;
   return rule(
-    { type: 'integer', minimum, maximum },
-    (value) => Number.isInteger(value) && Number(value) >= minimum && Number(value) <= maximum,
-    `a whole number from ${minimum} to ${maximum}`,
+    { type, minimum, maximum },
+    (value) => isOfType(value) && Number(value) >= minimum && Number(value) <= (maximum ?? Infinity),
+    `a ${type === 'integer' ? 'whole number' : 'number'} ${bounds}`,
   );
 }
 
-export function number(minimum = 0, maximum = Number.MAX_SAFE_INTEGER): Rule {
-  return rule(
-    { type: 'number', minimum, maximum },
-    (value) => typeof value === 'number' && value >= minimum && value <= maximum,
-    `a number from ${minimum} to ${maximum}`,
-  );
-}
+export const integer = (minimum = 0, maximum?: number): Rule => range('integer', minimum, maximum);
+
+export const number = (minimum = 0, maximum?: number): Rule => range('number', minimum, maximum);
 
 export function oneOf(choices: readonly string[]): Rule {
   return rule(

@@ -76,7 +76,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @Get(':name/versions')
     @operation.versions
     versions(@Req() request: FastifyRequest): Promise<View<K>[]> {
-      return this.store.versions(nameOf(request));
+      return this.history(nameOf(request));
     }
 
     @Post(':name/rollback')
@@ -100,6 +100,10 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
 
     protected read(request: FastifyRequest): Promise<View<K>> {
       return this.store.get(nameOf(request), UID.read(request));
+    }
+
+    protected history(name: string): Promise<View<K>[]> {
+      return this.store.versions(name);
     }
 
     protected remove(request: FastifyRequest): Promise<number> {

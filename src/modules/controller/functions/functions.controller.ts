@@ -92,6 +92,12 @@ export class FunctionsController extends CrudController(FUNCTIONS) {
     return { ...view, code: code.toString('base64') };
   }
 
+  protected override async history(name: string): Promise<View<'function'>[]> {
+    const versions = await super.history(name);
+    await this.steps.inForce(name);
+    return versions;
+  }
+
   protected override remove(request: FastifyRequest): Promise<number> {
     return CASCADE.read(request) ? this.cascade.delete(nameOf(request), ifMatchOf(request)) : super.remove(request);
   }

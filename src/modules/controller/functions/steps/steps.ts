@@ -33,8 +33,8 @@ export class Steps {
   }
 
   /** Waits until the roles of this process know of the steps that have ended, so that `ready` means being served. */
-  async inForce(name?: string): Promise<void> {
-    const relevant = [...this.settling].filter((step) => name === undefined || step.name === name);
+  async inForce(name: string): Promise<void> {
+    const relevant = [...this.settling].filter((step) => step.name === name);
     await Promise.all(relevant.map(({ done }) => done));
   }
 

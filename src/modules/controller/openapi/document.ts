@@ -1,0 +1,119 @@
+import type { INestApplication } from '@nestjs/common';
+import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swagger';
+import { COLLECTIONS } from '../../../api/resources/kinds.js';
+import { packageVersion } from '../../../api/version.js';
+import { ControllerModule } from '../controller.module.js';
+import { INVOKE_PATH, invokeOperations } from './invoke-operations.js';
+import { reference, RequestSchemas, type Schema } from './request-schemas.js';
+import { ProblemSchema } from './schemas.js';
+
+const DESCRIPTION = `Functions, the triggers that call them, and the environments that run them.
+
+Every write makes a new immutable version with a new \`uid\`. Read-only fields are ignored on input, so what a GET gives
+can be sent back with PUT. The examples work as they stand: go from the top, and leave the deletions for the end.
+If the installation has a \`--token\`, press **Authorize** first.`;
+
+type Content = Record<string, { schema: Schema; [more: string]: unknown }>;
+type PathItem = Record<string, { requestBody?: { content: Content } }>;
+
+/** Serves Swagger UI at /docs and the document at /openapi.json. The document is built on first use. */
+export function serveOpenApi(app: INestApplication): void {
+  SwaggerModule.setup('docs', app, () => buildDocument(app), {
+    raw: ['json'],
+    jsonDocumentUrl: 'openapi.json',
+    customSiteTitle: 'fission-ts API',
+    customCss: '.swagger-ui .topbar { display: none }',
+    // Swagger UI would otherwise send the document's address to a public validator.
+    swaggerOptions: { validatorUrl: null, defaultModelsExpandDepth: 0 },
+  });
+}
+
+function buildDocument(app: INestApplication): OpenAPIObject {
+  const base = new DocumentBuilder()
+    .setOpenAPIVersion('3.0.3')
+    .setTitle('fission-ts')
+    .setDescription(DESCRIPTION)
+    .setVersion(packageVersion())
+    .setLicense('Apache-2.0', 'https://www.apache.org/licenses/LICENSE-2.0')
+    .addBearerAuth({
+      type: 'http',
+      scheme: 'bearer',
+      bearerFormat: undefined,
+      description: "The installation's `--token`.",
+    })
+    .addSecurityRequirements('bearer')
+    .build();
+  const scanned = SwaggerModule.createDocument(app, base, {
+    include: [ControllerModule],
+    extraModels: [ProblemSchema],
+  });
+
+  const schemas = new RequestSchemas(scanned.components?.schemas as Record<string, Schema>);
+  const paths = scanned.paths as Record<string, PathItem>;
+  for (const [path, item] of Object.entries(paths)) {
+    for (const [method, { requestBody }] of Object.entries(item)) {
+      if (requestBody) requestBody.content = requestContent(requestBody.content, path, method, schemas);
+    }
+  }
+  const components = schemas.all();
+  // No answer holds one.
+  delete components['Rollback'];
+  return {
+    ...scanned,
+    paths: inReadingOrder({ ...paths, [INVOKE_PATH]: invokeOperations() }),
+    components: { ...scanned.components, schemas: { ...components, WatchEvent: watchEvent(paths) } },
+  } as OpenAPIObject;
+}
+
+function requestContent(declared: Content, path: string, method: string, schemas: RequestSchemas): Content {
+  const { schema: model = {}, ...examples } = declared['application/json'] ?? {};
+  const json = { ...examples, schema: schemas.variantOf(model, method === 'patch' ? 'Patch' : 'Input') };
+  const takesCode = path === COLLECTIONS.function || path === `${COLLECTIONS.function}/{name}`;
+  const parts = {
+    function: json.schema,
+    code: { type: 'string', format: 'binary', description: 'A file, zip or tar.gz.' },
+  };
+  return {
+    'application/json': json,
+    ...(method === 'patch' && { 'application/merge-patch+json': json }),
+    ...(takesCode && {
+      'multipart/form-data': {
+        schema: { type: 'object', properties: parts, ...(method !== 'patch' && { required: ['function'] }) },
+        encoding: { function: { contentType: 'application/json' } },
+      },
+    }),
+  };
+}
+
+/** Nest lists a controller's own handlers before those that it inherits. A reader wants the collection first. */
+function inReadingOrder<T>(paths: Record<string, T>): Record<string, T> {
+  const isBase = (path: string): boolean => Object.values(COLLECTIONS).includes(path.replace('/{name}', ''));
+  const entries = Object.entries(paths);
+  return Object.fromEntries([
+    ...entries.filter(([path]) => isBase(path)),
+    ...entries.filter(([path]) => !isBase(path)),
+  ]);
+}
+
+/** One alternative for each kind, whose `resource` is what that kind's POST takes and its GET gives. */
+function watchEvent(paths: Record<string, PathItem>): Schema {
+  const oneOf = Object.entries(COLLECTIONS).flatMap(([kind, path]) => {
+    const input = paths[path]?.['post']?.requestBody?.content['application/json']?.schema.$ref;
+    const model = /(\w+)Input$/.exec(input ?? '')?.[1];
+    if (model === undefined) return [];
+    const properties = {
+      type: {
+        type: 'string',
+        enum: ['created', 'updated', 'deleted'],
+        description: 'A change of status is an update.',
+      },
+      kind: { type: 'string', enum: [kind] },
+      name: { type: 'string' },
+      uid: { type: 'string', description: 'The version that the change concerns, which may not be the live one.' },
+      revision: { type: 'string', description: 'Opaque. A watch from it resumes after this event.' },
+      resource: reference(model),
+    };
+    return { type: 'object', properties, required: Object.keys(properties) };
+  });
+  return { oneOf };
+}
