@@ -1,5 +1,5 @@
 import { S3 } from '@aws-sdk/client-s3';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Daemon, freePorts, makeTempFolder, removeFolder } from './processes.mjs';
 import { eventually } from './wait.mjs';
@@ -29,8 +29,10 @@ export class Seaweed extends Daemon {
     ];
     const url = `http://${host}:${ports[0]}`;
     const client = new S3({ endpoint: url, region: 'us-east-1', forcePathStyle: true, credentials: { ...KEYS } });
-    const seaweed = new Seaweed('weed', args, { cwd: folder });
-    Object.assign(seaweed, { folder, client, bucket: BUCKET, bucketUrl: `${url}/${BUCKET}` });
+    // It would make seven volumes for the bucket, and hold all writes for 15 s after the first.
+    const env = { ...process.env, WEED_MASTER_VOLUME_GROWTH_COPY_1: '1' };
+    const seaweed = new Seaweed('weed', args, { cwd: folder, env });
+    Object.assign(seaweed, { folder, ports, client, bucket: BUCKET, bucketUrl: `${url}/${BUCKET}` });
     return seaweed.start().catch(async (error) => {
       await seaweed.destroy();
       throw new Error(`SeaweedFS did not get ready:\n${seaweed.output}`, { cause: error });
@@ -56,5 +58,10 @@ export class Seaweed extends Daemon {
     this.client.destroy();
     await this.stop('SIGKILL');
     removeFolder(this.folder);
+    // It puts a socket for each port in /tmp, whatever it is told.
+    for (const [index, flag] of PORT_FLAGS.entries()) {
+      const name = flag.replace('.port', '').replace('.', '-');
+      rmSync(`/tmp/seaweedfs${name}-${this.ports[index]}.sock`, { force: true });
+    }
   }
 }
