@@ -2,7 +2,6 @@
 // fission. What --help needs is imported here; packages that take time to load are imported where they are used.
 import { type Command, CommanderError } from 'commander';
 import { EXIT } from './failure.js';
-import { reportFailure } from './output/report.js';
 import { createProgram } from './program.js';
 
 // Leaving through exit() removes temporary files. A command that has more to end adds a listener of its own.
@@ -12,13 +11,17 @@ for (const [signal, code] of Object.entries({ SIGINT: EXIT.interrupted, SIGTERM:
   });
 }
 
+const report = async (error: unknown, command?: Command): Promise<number> =>
+  (await import('./output/report.js')).reportFailure(error, command);
+
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  process.exit(error.code === 'EPIPE' ? process.exitCode : reportFailure(error));
+  if (error.code === 'EPIPE') process.exit();
+  void report(error).then((code) => process.exit(code));
 });
 
 let running: Command | undefined;
-const program = createProgram().hook('preAction', (_program, command) => {
+const program = (await createProgram(process.argv.slice(2))).hook('preAction', (_program, command) => {
   running = command;
 });
 
@@ -26,5 +29,5 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
-  else process.exitCode = reportFailure(error, running);
+  else process.exitCode = await report(error, running);
 }

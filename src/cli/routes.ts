@@ -1,30 +1,9 @@
-// Facts about triggers that commands, deploys and fission.yaml share.
 import { createHash } from 'node:crypto';
 import type { View } from '../api/resources/kinds.js';
-import type { FunctionReference } from '../api/resources/resource.js';
 import { parsePattern, patternKey } from '../api/routing/pattern.js';
-import { shortUid } from './output/words.js';
 
 export type Route = View<'httptrigger'>;
 type Address = Pick<Route, 'urlpattern' | 'host' | 'methods'>;
-
-export function targetsOf({
-  function: single,
-  backends = [],
-}: Pick<Route, 'function' | 'backends'>): FunctionReference[] {
-  return single ? [single] : backends.map((backend) => backend.function);
-}
-
-export const leadsTo = (trigger: Pick<Route, 'function' | 'backends'>, name: string): boolean =>
-  targetsOf(trigger).some((target) => target.name === name);
-
-/** Reads `name` or `name@version`. */
-export function parseTarget(text: string): FunctionReference {
-  const at = text.indexOf('@');
-  return at < 0 ? { name: text } : { name: text.slice(0, at), uid: text.slice(at + 1) };
-}
-
-export const describeTarget = ({ name, uid }: FunctionReference): string => (uid ? `${name}@${shortUid(uid)}` : name);
 
 const placeOf = ({ host = '', urlpattern }: Address): string =>
   host.toLowerCase() + patternKey(parsePattern(urlpattern));

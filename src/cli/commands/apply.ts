@@ -2,11 +2,8 @@ import type { Command } from 'commander';
 import type { ApplyOptions } from '../manifest/apply.js';
 import { connect } from '../server/connect.js';
 
-export function addApplyCommands(program: Command): void {
-  const apply = program
-    .command('apply')
-    .summary('make the server match a fission.yaml')
-    .description('Makes the server match a fission.yaml. Everything is checked before anything is changed.')
+export function defineApply(apply: Command): void {
+  apply.description('Makes the server match a fission.yaml. Everything is checked before anything is changed.')
     .option('-f, --file <path>', 'the file, or the folder that holds it', 'fission.yaml')
     .option('--dry-run', 'show the differences, and change nothing')
     .option('--prune', 'delete what this project created and the file no longer has')
@@ -14,11 +11,10 @@ export function addApplyCommands(program: Command): void {
     .action(async (options: ApplyOptions) => {
       await (await import('../manifest/apply.js')).apply(await connect(apply), options);
     });
+}
 
-  const save = program
-    .command('export')
-    .summary('write a folder that "apply" restores')
-    .description('Writes the functions, environments, routes and timers to a folder that "apply" restores.')
+export function defineExport(save: Command): void {
+  save.description('Writes the functions, environments, routes and timers to a folder that "apply" restores.')
     .argument('<folder>', 'a new or empty folder')
     .option('--force', 'write into a folder that holds files, such as an earlier export')
     .action(async (folder: string, options: { force?: boolean }) => {

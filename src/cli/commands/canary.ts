@@ -1,16 +1,14 @@
 import type { Command } from 'commander';
-import { checkCanary, followCanary, startCanary } from '../deploy/canary.js';
 import { badInput } from '../failure.js';
 import { canaryOptions, canarySettingsOf } from '../flags/canary-flags.js';
 import { named } from '../flags/common.js';
 import { withOptions } from '../flags/field-option.js';
 import { say } from '../output/terminal.js';
 import { shortUid } from '../output/words.js';
-import { describeTarget } from '../routes.js';
+import { describeTarget } from '../targets.js';
 import { addGetListDelete, onNamed } from './resource.js';
 
-export function addCanaryCommands(program: Command): void {
-  const group = program.command('canary').description('versions that take over calls step by step');
+export function defineCanary(group: Command): void {
   const create = named(group, 'create', 'start a canary for a stored version of the named function');
   withOptions(create.option('--uid <uid>', 'the version'), canaryOptions()).action(
     onNamed(async (api, name, command) => {
@@ -18,13 +16,14 @@ export function addCanaryCommands(program: Command): void {
       const uid = await api.fullUid('function', name, options.uid);
       if (uid === undefined)
         throw badInput('A version is needed.', 'Add --uid, or use "fission deploy --canary" for new code.');
+      const { checkCanary, followCanary, startCanary } = await import('../deploy/canary.js');
       await checkCanary(api, name, canarySettingsOf(command));
       await startCanary(api, { name, uid }, canarySettingsOf(command));
       say(`Started a canary of ${name} (version ${shortUid(uid)})`);
       if (options.wait) await followCanary(api, name);
     }),
   );
-  named(group, 'follow', 'show its steps until it ends').action(onNamed((api, name) => followCanary(api, name)));
+  named(group, 'follow', 'show its steps until it ends').action(onNamed(async (api, name) => (await import('../deploy/canary.js')).followCanary(api, name)));
   addGetListDelete(group, 'canary', {
     FUNCTION: (row) => describeTarget(row.function),
     STATE: (row) => row.status.state,

@@ -9,11 +9,8 @@ import { wholeNumber } from '../flags/parsers.js';
 import { routeOptions, routePatchOf } from '../flags/route-flags.js';
 import { connect } from '../server/connect.js';
 
-function sourceCommand(program: Command, name: string, summary: string, more: string): Command {
-  const command = program
-    .command(name)
-    .summary(summary)
-    .description(more)
+function sourceCommand(command: Command, description: string): Command {
+  command.description(description)
     .argument('<path>', 'a file, a folder, or a zip or tar.gz archive')
     .option('--name <name>', "the function's name (default: that of the path)");
   return withOptions(command, [...routeOptions('ANY'), ...functionOptions()]);
@@ -25,11 +22,8 @@ function changeOf(command: Command, source: string): FunctionChange {
   return { ...functionChangeOf(command, name, source), route: routePatchOf(command) };
 }
 
-export function addDeployCommands(program: Command): void {
-  const deploy = sourceCommand(
-    program,
-    'deploy',
-    'create or update a function and its route',
+export function defineDeploy(deploy: Command): void {
+  sourceCommand(deploy,
     'Creates or updates a function and its route. The new code takes calls only once it has loaded. Settings that are not named stay as they are.',
   );
   const canaryFlag = new Option('--canary', 'move calls to the new version in steps, and back if it fails');
@@ -45,11 +39,10 @@ export function addDeployCommands(program: Command): void {
       if (canary && options.wait) await (await import('../deploy/canary.js')).followCanary(api, change.name);
     },
   );
+}
 
-  const dev = sourceCommand(
-    program,
-    'dev',
-    'redeploy on every save, and show the log',
+export function defineDev(dev: Command): void {
+  sourceCommand(dev,
     'Redeploys a function on every save and shows its log, on a private platform unless --server or FISSION_URL names one.',
   )
     .option('--port <port>', 'the public port of the private platform (default: a free one)', wholeNumber)

@@ -73,11 +73,7 @@ function patchFrom(command: Command, currentMax: number): Fields {
     : patch;
 }
 
-export function addEnvironmentCommands(program: Command): void {
-  const group = program
-    .command('environment')
-    .alias('env')
-    .description('runtimes, each with a pool of ready instances');
+export function defineEnvironment(group: Command): void {
   withOptions(named(group, 'create', 'create an environment'), options()).action(
     onNamed(async (api, name, command) => {
       const patch = patchFrom(command, POOL_DEFAULTS.max);

@@ -8,10 +8,8 @@ import { functionChangeOf, functionOptions } from '../flags/function-flags.js';
 import { seconds, splitPair, wholeNumber } from '../flags/parsers.js';
 import { routeOptions, routePatchOf } from '../flags/route-flags.js';
 import { type Columns, outputOption, printList } from '../output/print.js';
-import { escapeControls, note, say } from '../output/terminal.js';
 import { ago, byteSize, shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
-import { followLog, printLogLine } from '../server/logs.js';
 import { addGetListDelete, addVersionsRollback, onNamed, requireChange } from './resource.js';
 
 const COLUMNS: Columns<View<'function'>> = {
@@ -42,23 +40,6 @@ async function write(api: Api, name: string, command: Command): Promise<void> {
   await (await import('../deploy/deploy-function.js')).deployFunction(api, { ...change, only, ...withRoute });
 }
 
-async function showLog(api: Api, name: string, command: Command): Promise<void> {
-  const options = command.opts<{ follow?: boolean; tail?: number; build?: boolean; uid?: string; output: string }>();
-  const { follow, tail, build } = options;
-  // The build of interest is the last one, which is not the live one if it failed.
-  const newest = build ? (await api.versions('function', name)).at(-1)?.metadata.uid : undefined;
-  const uid = (await api.fullUid('function', name, options.uid)) ?? newest;
-  const [log, query] = build ? (['build-logs', { uid, follow }] as const) : (['logs', { tail }] as const);
-  let empty = true;
-  for await (const line of follow && !build ? followLog(api, name, tail) : api.logLines(name, log, { query })) {
-    if (uid !== undefined && line.uid !== uid) continue;
-    empty = false;
-    if (options.output === 'json') say(escapeControls(JSON.stringify(line)));
-    else printLogLine(line);
-  }
-  if (empty) note(build ? 'That version has no build log.' : `${name} has logged nothing.`);
-}
-
 async function showInstances(api: Api, name: string, command: Command): Promise<void> {
   const columns: Columns<InstanceInfo> = {
     ID: (row) => row.id,
@@ -70,8 +51,7 @@ async function showInstances(api: Api, name: string, command: Command): Promise<
   await printList(command, instances, columns, `${name} has no instance. Its next call starts one.`);
 }
 
-export function addFunctionCommands(program: Command): void {
-  const group = program.command('function').alias('fn').description('code, its settings, versions and log');
+export function defineFunction(group: Command): void {
   const create = named(group, 'create', 'create a function');
   withOptions(create, [...codeOptions(), ...functionOptions(), ...routeOptions('GET')]).action(onNamed(write));
   const update = named(group, 'update', 'change its code or settings');
@@ -107,7 +87,7 @@ export function addFunctionCommands(program: Command): void {
     .option('--build', "show a build's output instead (default: the newest version's)")
     .option('--uid <uid>', 'only this version')
     .addOption(outputOption(['text', 'json']))
-    .action(onNamed(showLog));
+    .action(onNamed(async (api, name, command) => (await import('../server/logs.js')).showLog(api, name, command.opts())));
 
   named(group, 'instances', 'list its running instances')
     .alias('pods')

@@ -7,7 +7,7 @@ import { named, nameOf } from '../flags/common.js';
 import { type Columns, outputOption, printList, printRecord } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { ago, NOUN, plural, shortUid } from '../output/words.js';
-import { leadsTo, parseTarget, type Route } from '../routes.js';
+import { leadsTo, parseTarget, type Trigger } from '../targets.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
 
@@ -61,7 +61,7 @@ export function addGetListDelete<K extends Kind>(group: Command, kind: K, column
     .addOption(outputOption())
     .action(async (options: { label?: string; function?: string }) => {
       const all = await (await connect(list)).all(kind, options.label);
-      const rows = all.filter((row) => !options.function || leadsTo(row as Partial<Route>, options.function));
+      const rows = all.filter((row) => !options.function || leadsTo(row as Trigger, options.function));
       const table = { NAME: (row: View<K>) => row.metadata.name, ...columns };
       await printList(list, rows, table, `No ${plural(noun)}.`);
     });

@@ -7,7 +7,8 @@ import { repeated, wholeNumber } from '../flags/parsers.js';
 import { routeOptions, routePatchOf } from '../flags/route-flags.js';
 import type { Columns } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { describeTarget, describeUrl, generatedName, parseTarget, type Route } from '../routes.js';
+import type { Route } from '../routes.js';
+import { describeTarget, parseTarget } from '../targets.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
 import {
@@ -59,11 +60,11 @@ async function patchFrom(api: Api, command: Command): Promise<Fields> {
 }
 
 async function printUrl(api: Api, name: string): Promise<void> {
+  const { describeUrl } = await import('../routes.js');
   say(describeUrl(await api.routerUrl(), await api.get('httptrigger', name)));
 }
 
-export function addRouteCommands(program: Command): void {
-  const group = program.command('httptrigger').aliases(['route', 'ht']).description('URLs that call functions');
+export function defineRoute(group: Command): void {
   const create = withOptions(named(group, 'create', 'create a route; without a name it gets one'), options());
   create.action(async () => {
     const [first] = create.opts<{ function?: string[] }>().function ?? [];
@@ -75,7 +76,7 @@ export function addRouteCommands(program: Command): void {
     }
     const api = await connect(create);
     const patch = { methods: ['GET'], ...(await patchFrom(api, create)) };
-    const name = givenName(create) ?? generatedName(parseTarget(first).name, patch);
+    const name = givenName(create) ?? (await import('../routes.js')).generatedName(parseTarget(first).name, patch);
     await createResource(api, 'httptrigger', name, patch);
     await printUrl(api, name);
   });

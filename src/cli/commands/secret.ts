@@ -37,8 +37,7 @@ function patchFrom(command: Command): Fields {
   return entries.length > 0 ? { ...patch, data: Object.fromEntries(entries) } : patch;
 }
 
-export function addSecretCommands(program: Command): void {
-  const group = program.command('secret').description('variables that are stored encrypted and never shown');
+export function defineSecret(group: Command): void {
   withOptions(named(group, 'create', 'create a secret'), options()).action(
     onNamed(async (api, name, command) => {
       const patch = patchFrom(command);

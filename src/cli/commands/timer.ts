@@ -7,7 +7,7 @@ import { labelOption, named, unsetOption } from '../flags/common.js';
 import { field, patchOf, withOptions } from '../flags/field-option.js';
 import { type Columns, outputOption, printList } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { describeTarget } from '../routes.js';
+import { describeTarget } from '../targets.js';
 import type { Api } from '../server/api.js';
 import { poll } from '../server/poll.js';
 import {
@@ -79,8 +79,7 @@ async function runNow(api: Api, name: string): Promise<void> {
   );
 }
 
-export function addTimerCommands(program: Command): void {
-  const group = program.command('timetrigger').aliases(['timer', 'tt']).description('schedules that call functions');
+export function defineTimer(group: Command): void {
   withOptions(named(group, 'create', 'create a timer'), options()).action(
     onNamed(async (api, name, command) => {
       const patch = await patchFrom(api, command);

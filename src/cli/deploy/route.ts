@@ -1,16 +1,8 @@
 import { badInput, Failure } from '../failure.js';
 import { differences, type Fields, mergePatch, writableFields } from '../fields.js';
 import { note, say, warn } from '../output/terminal.js';
-import {
-  conflict,
-  describeTarget,
-  describeUrl,
-  generatedName,
-  leadsTo,
-  type Route,
-  samePlace,
-  targetsOf,
-} from '../routes.js';
+import { conflict, describeUrl, generatedName, type Route, samePlace } from '../routes.js';
+import { describeTarget, leadsTo, targetsOf } from '../targets.js';
 import type { Api } from '../server/api.js';
 
 /** The route that a deploy changes: the function's one at that URL, or else the one that bears its name. */

@@ -5,7 +5,7 @@ import { badInput, EXIT, Failure } from '../failure.js';
 import { isFields } from '../fields.js';
 import { reportFailure } from '../output/report.js';
 import { note } from '../output/terminal.js';
-import { leadsTo } from '../routes.js';
+import { leadsTo } from '../targets.js';
 import { scratchPath } from '../scratch.js';
 import { Api } from '../server/api.js';
 import { connect, namedServer } from '../server/connect.js';

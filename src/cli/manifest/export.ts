@@ -15,7 +15,7 @@ import { type Fields, isFields, writableFields } from '../fields.js';
 import { toYaml } from '../output/print.js';
 import { note, say, showStatus, warn } from '../output/terminal.js';
 import { count, shortUid } from '../output/words.js';
-import { describeTarget, targetsOf } from '../routes.js';
+import { describeTarget, targetsOf } from '../targets.js';
 import type { Api } from '../server/api.js';
 import { type DeclaredKind, MANIFEST_NAME } from './manifest.js';
 import { readState } from './planner.js';

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { badInput } from '../failure.js';
 import { type Fields, isFields } from '../fields.js';
 import { readText } from '../input/text-file.js';
-import { parseTarget } from '../routes.js';
+import { parseTarget } from '../targets.js';
 import { type Path, YamlFile } from './document.js';
 
 export const MANIFEST_NAME = 'fission.yaml';

@@ -4,7 +4,7 @@ import { checkCanary, isUnderWay, startCanary } from '../deploy/canary.js';
 import { inferEnvironment } from '../deploy/deploy-function.js';
 import { isLive, type Version, versionDifferences, writeVersion } from '../deploy/version.js';
 import { type Fields, writableFields } from '../fields.js';
-import { targetsOf } from '../routes.js';
+import { targetsOf } from '../targets.js';
 import { entriesAt, type Entry, mappingAt, pathIn } from './manifest.js';
 import type { Planner, Step } from './planner.js';
 import { allEnvFiles, withEnvFiles } from './variables.js';

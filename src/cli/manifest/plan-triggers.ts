@@ -1,7 +1,8 @@
 import type { View } from '../../api/resources/kinds.js';
 import type { FunctionReference } from '../../api/resources/resource.js';
 import { differences, type Fields, isFields, writableFields } from '../fields.js';
-import { conflict, type Route, targetsOf } from '../routes.js';
+import { conflict, type Route } from '../routes.js';
+import { targetsOf } from '../targets.js';
 import { type Entry, toResource } from './manifest.js';
 import type { NamedVersions } from './plan-functions.js';
 import type { Planner, Step } from './planner.js';

@@ -1,6 +1,6 @@
 import { differences, writableFields } from '../fields.js';
 import { NOUN } from '../output/words.js';
-import { leadsTo } from '../routes.js';
+import { leadsTo } from '../targets.js';
 import { isUnderWay } from '../deploy/canary.js';
 import { DECLARED_KINDS } from './manifest.js';
 import { type NamedVersions, planFunctions } from './plan-functions.js';

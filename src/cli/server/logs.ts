@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, PlatformError } from '../../api/errors.js';
 import type { LogLine } from '../../api/protocol/observations.js';
-import { note, say } from '../output/terminal.js';
+import { escapeControls, note, say } from '../output/terminal.js';
 import type { Api } from './api.js';
 
 const RETRY_MS = 1000;
@@ -37,3 +37,28 @@ export async function* followLog(api: Api, name: string, tail?: number, signal?:
     await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
   }
 }
+
+export interface LogOptions {
+  follow?: boolean;
+  tail?: number;
+  build?: boolean;
+  uid?: string;
+  output: string;
+}
+
+export async function showLog(api: Api, name: string, options: LogOptions): Promise<void> {
+  const { follow, tail, build } = options;
+  // The build of interest is the last one, which is not the live one if it failed.
+  const newest = build ? (await api.versions('function', name)).at(-1)?.metadata.uid : undefined;
+  const uid = (await api.fullUid('function', name, options.uid)) ?? newest;
+  const [log, query] = build ? (['build-logs', { uid, follow }] as const) : (['logs', { tail }] as const);
+  let empty = true;
+  for await (const line of follow && !build ? followLog(api, name, tail) : api.logLines(name, log, { query })) {
+    if (uid !== undefined && line.uid !== uid) continue;
+    empty = false;
+    if (options.output === 'json') say(escapeControls(JSON.stringify(line)));
+    else printLogLine(line);
+  }
+  if (empty) note(build ? 'That version has no build log.' : `${name} has logged nothing.`);
+}
+
