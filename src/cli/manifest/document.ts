@@ -1,4 +1,15 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import { messageOf } from '../../api/errors.js';
 import { Failure } from '../failure.js';
 import { isFields } from '../fields.js';
@@ -12,12 +23,18 @@ const TEXT_FIELDS = new Set([
   ...['project', 'secrets', 'function', 'environment', 'source', 'envFile', 'entrypoint', 'body', 'name', 'value'],
 ]);
 
+const STAR_ADVICE = 'a value that starts with * needs quotes';
+
 const YAML_ADVICE: Record<string, string> = {
   MULTIPLE_DOCS: 'the file must hold one YAML document; remove this "---"',
   DUPLICATE_KEY: 'this key appears twice',
   TAB_AS_INDENT: 'indent with spaces, not tabs',
   BLOCK_AS_IMPLICIT_KEY: 'a value with ": " in it needs quotes, or this line is indented wrongly',
 };
+
+function explain({ code, message }: YAMLError): string {
+  return YAML_ADVICE[code] ?? (/\balias\b/i.test(message) ? STAR_ADVICE : message);
+}
 
 function keepText(typed: unknown, text: unknown, path: Path): unknown {
   const inner = (value: unknown, key: string | number): unknown =>
@@ -44,7 +61,7 @@ export class YamlFile {
     this.document = parseDocument(source, { ...options, lineCounter: this.lines });
     // After the first, a parser's errors are mostly its own confusion.
     const [error] = [...this.document.errors, ...this.document.warnings];
-    if (error) this.note(error.pos[0], YAML_ADVICE[error.code] ?? error.message);
+    if (error) this.note(error.pos[0], explain(error));
     else this.checkNodes();
     this.check();
     try {
@@ -77,7 +94,7 @@ export class YamlFile {
     visit(this.document, {
       Alias: (_key, alias, above) => {
         const target = alias.resolve(this.document);
-        const advice = target ? 'holds itself' : 'names no anchor; a value that starts with * needs quotes';
+        const advice = target ? 'holds itself' : `names no anchor; ${STAR_ADVICE}`;
         if (!target || above.includes(target)) this.note(alias.range?.[0] ?? 0, `*${alias.source} ${advice}`);
       },
       Scalar: (_key, { type, source = '', range }) => {

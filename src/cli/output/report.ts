@@ -45,7 +45,7 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
     case 'function_timeout':
       return 'Give it more time with "fission function update NAME --timeout SECONDS".';
     case 'invalid_argument': {
-      const missing = error.errors?.find(({ message }) => /there is no|does not exist/.test(message));
+      const missing = error.errors?.find(({ message }) => message.startsWith('there is no '));
       const noun = Object.entries(REFERENCES).find(([field]) => missing?.field.startsWith(field))?.[1];
       return noun && `"fission ${noun} list" shows what exists.`;
     }
