@@ -77,3 +77,15 @@ export function makeTar(files: Files): Buffer {
 }
 
 export const makeTarGz = (files: Files): Buffer => gzipSync(makeTar(files));
+
+/** A Python package of one module, which pip installs with no network and no build tools. */
+export function makeWheel(name: string, source: string) {
+  const info = `${name}-1.0.dist-info`;
+  const bytes = makeZip({
+    [`${name}.py`]: source,
+    [`${info}/METADATA`]: `Metadata-Version: 2.1\nName: ${name}\nVersion: 1.0\n`,
+    [`${info}/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
+    [`${info}/RECORD`]: '',
+  });
+  return { filename: `${name}-1.0-py3-none-any.whl`, bytes };
+}

@@ -1,0 +1,152 @@
+import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer, type Server } from 'node:http';
+import path from 'node:path';
+import { json } from 'node:stream/consumers';
+import { makeZip } from '../support/archives.js';
+import { BUNDLE, cleanEnv } from '../support/bundle.mjs';
+import { expectProblem, send } from '../support/platform.js';
+import { Daemon, freePorts } from '../support/processes.mjs';
+import { useScratch } from '../support/scratch.js';
+import { TicketDesk } from '../support/ticket-desk.js';
+import { eventually } from '../support/wait.mjs';
+
+const HELLO = 'module.exports = async () => process.env.GREETING ?? "hello";';
+const RUNTIME = path.join(path.dirname(BUNDLE), 'runtime/node/main.js');
+
+const desk = new TicketDesk();
+const daemons: Daemon[] = [];
+const servers: Server[] = [];
+beforeAll(() => desk.start());
+afterAll(() => desk.stop());
+afterEach(async () => {
+  for (const server of servers.splice(0)) server.close().closeAllConnections();
+  await Promise.all(daemons.splice(0).map((daemon) => daemon.stop('SIGKILL')));
+});
+const at = useScratch();
+
+async function startPod({ native }: { native: boolean }) {
+  const [port, runtimePort] = await freePorts(2);
+  const env = cleanEnv({
+    ...{ FISSION_CONTROLLER_URL: desk.url, FISSION_INSTANCE: 'pod-1', FISSION_SHARED_DIR: at() },
+    ...{ FISSION_FETCHER_HOST: '127.0.0.1', FISSION_FETCHER_PORT: port, FISSION_NATIVE_RUNTIME: native ? '1' : '' },
+    ...{ FISSION_RUNTIME_HOST: '127.0.0.1', FISSION_RUNTIME_PORT: runtimePort },
+  });
+  const sidecar = new Daemon(process.execPath, [BUNDLE, 'fetcher'], { env }).spawn();
+  const runtime = new Daemon(process.execPath, [RUNTIME], { env });
+  daemons.push(sidecar, runtime);
+  const url = `http://127.0.0.1:${port}`;
+  const pod = {
+    ...{ sidecar, runtime, runtimePort, url },
+    state: async () => (await send(`${url}/v1/state`)).json,
+    readiness: async () => (await send(`${url}/readyz`)).status,
+    ready: () => eventually(async () => (await pod.readiness()) === 200),
+    specialize: (ticket: string) => send(`${url}/v1/specialize`, { json: { ticket } }),
+    call: () => send(`http://127.0.0.1:${runtimePort}/`, { headers: { 'x-fission-function-uid': 'uid-1' } }),
+  };
+  await eventually(pod.state);
+  return pod;
+}
+
+async function startReadyPod() {
+  const pod = await startPod({ native: true });
+  pod.runtime.spawn();
+  await pod.ready();
+  return pod;
+}
+
+describe('beside our runtime', () => {
+  it('is ready once the runtime is, survives bad callers, and takes exactly one ticket', async () => {
+    const pod = await startPod({ native: true });
+    expect(await pod.readiness()).toBe(503);
+    pod.runtime.spawn();
+    await pod.ready();
+
+    expectProblem(await pod.specialize('forged'), 401, 'unauthorized');
+    for (const body of ['null', '{', '{"ticket": 1}']) {
+      expectProblem(await send(`${pod.url}/v1/specialize`, { body }), 400, 'invalid_argument');
+    }
+    expectProblem(await pod.specialize('x'.repeat(500_000)), 413, 'payload_too_large');
+    expectProblem(await send(`${pod.url}/other`), 404, 'not_found');
+    expect(await pod.state()).toEqual({ phase: 'generic' });
+
+    const tickets = Array.from({ length: 5 }, () => desk.grant(makeZip({ 'index.js': HELLO }), { env: { GREETING: 'hi' } }));
+    const replies = await Promise.all(tickets.map(pod.specialize));
+    expect(replies.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409, 409]);
+    expect(await pod.state()).toEqual({ phase: 'specialized', name: 'hello', uid: 'uid-1', native: true });
+    expect((await pod.call()).text).toBe('hi');
+    expect(await pod.sidecar.stop('SIGTERM')).toBe(0);
+
+    pod.sidecar.spawn();
+    expect(await eventually(pod.state)).toMatchObject({ phase: 'failed' });
+    expectProblem(await pod.specialize(desk.grant(HELLO)), 409, 'in_use');
+  });
+
+  it('refuses quickly while too many tickets are being checked', async () => {
+    const pod = await startReadyPod();
+    const held: (() => void)[] = [];
+    const slow = desk.grant('', {}, (response) => held.push(() => response.writeHead(500).end()));
+    const waiting = Array.from({ length: 32 }, () => pod.specialize(slow));
+    await eventually(() => held.length === 32);
+    expectProblem(await pod.specialize(slow), 429, 'too_many_requests');
+    for (const release of held) release();
+    await Promise.all(waiting);
+    expect((await pod.specialize(desk.grant(HELLO))).json).toMatchObject({ native: true });
+
+    await pod.runtime.stop('SIGKILL');
+    pod.runtime.spawn();
+    await eventually(pod.call);
+    expect(await pod.state()).toEqual({ phase: 'failed', name: 'hello', uid: 'uid-1' });
+    expect(await pod.readiness()).toBe(503);
+  });
+
+  it('reports code that does not load with its line, and stays used', async () => {
+    const pod = await startReadyPod();
+    const reply = await pod.specialize(desk.grant('\nmodule.exports = (;', { filename: 'bad.js' }));
+    expectProblem(reply, 502, 'function_load_failed');
+    expect(reply.json.stack).toContain('bad.js:2');
+    expect(await pod.state()).toEqual({ phase: 'failed', name: 'hello', uid: 'uid-1' });
+    expectProblem(await pod.specialize(desk.grant(HELLO)), 409, 'in_use');
+  });
+});
+
+describe('beside a plain image', () => {
+  async function startPlainPod(status = 202) {
+    const pod = await startPod({ native: false });
+    const requests: any[] = [];
+    const server = createServer(async (request, response) => {
+      requests.push({ url: request.url, body: await json(request).catch(() => undefined) });
+      response.writeHead(status).end('No such class');
+    });
+    servers.push(server);
+    await once(server.listen(pod.runtimePort, '127.0.0.1'), 'listening');
+    await pod.ready();
+    return { ...pod, requests, server };
+  }
+
+  it('sends nothing but the specialize request, and notices when the image goes', async () => {
+    const pod = await startPlainPod();
+    expect((await pod.specialize(desk.grant('code', { entrypoint: 'a.b' }))).json).toMatchObject({ native: false });
+    expect(await pod.state()).toMatchObject({ phase: 'specialized', native: false });
+    expect(pod.requests).toMatchObject([{ url: '/v2/specialize', body: { filepath: at('deployarchive'), functionName: 'a.b' } }]);
+    expect(readFileSync(at('deployarchive'), 'utf8')).toBe('code');
+    await once(pod.server.close(), 'close');
+    expect(await pod.state()).toMatchObject({ phase: 'failed' });
+  });
+
+  it.each<[object, number, RegExp]>([
+    [{ env: { KEY: 'value' }, signature: 'fetch' }, 202, /"env" or "secrets" and the signature "fetch".*plain protocol/],
+    [{}, 500, /500: No such class/],
+  ])('says why a function with %j does not load', async (fields, status, detail) => {
+    const reply = await (await startPlainPod(status)).specialize(desk.grant('code', fields));
+    expectProblem(reply, 502, 'function_load_failed');
+    expect(reply.json.detail).toMatch(detail);
+  });
+});
+
+it('names a missing setting in one line', async () => {
+  const sidecar = new Daemon(process.execPath, [BUNDLE, 'fetcher'], { env: cleanEnv() }).spawn();
+  expect(await sidecar.exited).toBe(1);
+  await eventually(() => expect(sidecar.output).toBe('fission-bundle fetcher: FISSION_CONTROLLER_URL is not set\n'));
+});
