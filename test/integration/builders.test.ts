@@ -13,7 +13,12 @@ const at = useScratch();
 const BUILDERS = path.join(path.dirname(BUNDLE), 'runtime/builder');
 const json = JSON.stringify;
 
-function run(command: string, args: string[], env: object = {}, cwd = at()): Promise<{ code: unknown; output: string }> {
+function run(
+  command: string,
+  args: string[],
+  env: object = {},
+  cwd = at(),
+): Promise<{ code: unknown; output: string }> {
   return new Promise((resolve) => {
     execFile(command, args, { cwd, env: cleanEnv(env) }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, output: stdout + stderr }),
@@ -47,13 +52,17 @@ describe('the Node builder', () => {
       'package.json': json(manifest),
       'packed.tgz': packed(
         { name: 'packed', scripts: { install: 'node make.js' } },
-        { 'package/make.js': 'require("fs").writeFileSync("index.js", "module.exports = " + process.versions.modules)' },
+        {
+          'package/make.js': 'require("fs").writeFileSync("index.js", "module.exports = " + process.versions.modules)',
+        },
       ),
       'tool.tgz': packed({ name: 'tool' }, {}),
       'lib/linked/package.json': json({ name: 'linked', version: '1.0.0' }),
       'lib/linked/index.js': 'module.exports = "linked"',
     });
-    expect(await run('npm', ['install', '--package-lock-only', '--ignore-scripts'], NO_NETWORK(), at('src'))).toEqual(SUCCESS);
+    expect(await run('npm', ['install', '--package-lock-only', '--ignore-scripts'], NO_NETWORK(), at('src'))).toEqual(
+      SUCCESS,
+    );
     const built = await build({ 'index.js': 'console.log(require("packed") + require("linked"))' });
     expect(built).toEqual({ code: 0, output: expect.stringContaining('npm ci') });
     expect(await runOutput('index.js')).toBe(`${process.versions.modules}linked`);
@@ -71,39 +80,45 @@ describe('the Node builder', () => {
     expect(await build(files)).toEqual({ code: 1, output: expect.stringMatching(message) });
   });
 
-  it.each(['module', 'commonjs', undefined])('compiles every spelling of an import, in a package of type %s', async (type) => {
-    const built = await build({
-      'package.json': json({ type, main: 'dist/index.js' }),
-      'tsconfig.json': `\uFEFF{ // as people write it\r\n"extends": "a-base-that-is-not-installed", "include": ["./src/**/*"],
+  it.each(['module', 'commonjs', undefined])(
+    'compiles every spelling of an import, in a package of type %s',
+    async (type) => {
+      const built = await build({
+        'package.json': json({ type, main: 'dist/index.js' }),
+        'tsconfig.json': `\uFEFF{ // as people write it\r\n"extends": "a-base-that-is-not-installed", "include": ["./src/**/*"],
         "exclude": ["src/lib"], "compilerOptions": { "paths": { "@/*": ["./src/lib/*"] }, "jsxFactory": "h", }, }`,
-      'src/index.ts': `import { a, state } from './a'; import { b } from './b.js'; import c from './c.ts';
+        'src/index.ts': `import { a, state } from './a'; import { b } from './b.js'; import c from './c.ts';
         import { d } from './d'; import { e } from '@/e'; import data from '../data.json'; import { g } from './g.mjs';
         import { view } from './view'; import plain from './plain.cjs'; import { sep } from 'node:path/posix';
         import { Shape } from './types'; import type { Tool } from 'not-installed';
         const shape: Shape | Tool = a + b + c + d + e + data.f + g + view + plain + sep + state.loads;
-        import('./lazy').then((lazy) => console.log(shape + lazy.word));`,
-      'src/a.ts': 'export const a = "a"; export const state = { loads: 0 };',
-      'src/b.ts': 'import { state } from "./a"; state.loads++; export const b = "b";',
-      'src/c.ts': 'enum C { c = "c" } export default C.c;',
-      'src/d/index.ts': 'export const d = "d";',
-      'src/lib/e.ts': 'export const e = "e";',
-      'data.json': '{"f": "f"}',
-      'src/g.mts': 'export const g: string = "g";',
-      'src/view.tsx': 'const h = (tag: string) => tag; export const view = <i />;',
-      'src/plain.cjs': 'module.exports = "j";',
-      'src/lazy.ts': 'export const word = "!";',
-      'src/types.ts': 'export type Shape = string;',
-      'src/a.test.ts': 'import "./only-in-development";',
-      'scripts/tool.ts': 'not TypeScript at all',
-    });
-    expect(built).toEqual(SUCCESS);
-    expect(JSON.parse(readFileSync(at('out/package.json'), 'utf8')).main).toBe('src/index.js');
-    expect(await runOutput('src/index.js')).toBe('abcdefgij/1!');
-  });
+        const computed = import(\`./\${c}.js\`);
+        Promise.all([import('./lazy'), computed]).then(([lazy]) => console.log(shape + lazy.word));`,
+        'src/a.ts': 'export const a = "a"; export const state = { loads: 0 };',
+        'src/b.ts': 'import { state } from "./a"; state.loads++; export const b = "b";',
+        'src/c.ts': 'enum C { c = "c" } export default C.c;',
+        'src/d/index.ts': 'export const d = "d";',
+        'src/lib/e.ts': 'export const e = "e";',
+        'data.json': '{"f": "f"}',
+        'src/g.mts': 'export const g: string = "g";',
+        'src/view.tsx': 'const h = (tag: string) => tag; export const view = <i />;',
+        'src/plain.cjs': 'module.exports = "j";',
+        'src/lazy.ts': 'export const word = "!";',
+        'src/types.ts': 'export type Shape = string;',
+        'src/a.test.ts': 'import "./only-in-development";',
+        'scripts/tool.ts': 'not TypeScript at all',
+      });
+      expect(built).toEqual(SUCCESS);
+      expect(JSON.parse(readFileSync(at('out/package.json'), 'utf8')).main).toBe('src/index.js');
+      expect(await runOutput('src/index.js')).toBe('abcdefgij/1!');
+    },
+  );
 
   it('compiles a lone file with top-level await, whatever project lies around it, and maps its stack', async () => {
     writeFiles(at(), { 'tsconfig.json': '{broken' });
-    expect(await build({ 'hello.ts': 'type A = string;\n\nconst a: A = await "x";\nthrow new Error(a);' })).toEqual(SUCCESS);
+    expect(await build({ 'hello.ts': 'type A = string;\n\nconst a: A = await "x";\nthrow new Error(a);' })).toEqual(
+      SUCCESS,
+    );
     expect(await runOutput('hello.js')).toContain('hello.ts:4');
   });
 });
@@ -114,7 +129,9 @@ describeWith('python3', 'the Python builder', () => {
   it('installs the requirements into .packages, with bytecode that outlasts unpacking', async () => {
     const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');
     const requirements = Buffer.from(`\uFEFF# local\r\n./${filename}\r\n`, 'utf16le');
-    expect(await build({ 'main.py': '', 'requirements.txt': requirements, [filename]: bytes }, PYTHON)).toEqual(SUCCESS);
+    expect(await build({ 'main.py': '', 'requirements.txt': requirements, [filename]: bytes }, PYTHON)).toEqual(
+      SUCCESS,
+    );
     expect(readdirSync(at('out'))).toContain('main.py');
     const cache = at('out/.packages/__pycache__');
     const checkedByHash = 0b11;
@@ -139,8 +156,12 @@ describeWith('sh', 'the steps of a build Job', () => {
 
   it('leave the source and its variables for a shell, and upload what it makes', async () => {
     const TEXT = `it's "$HOME" \`x\` \\\nü`;
-    expect(await step('fetch', desk.grant('code', { filename: '../a.ts', env: { TEXT } }))).toEqual({ code: 0, output: '' });
-    const script = '. ./build.env; cp "$SRC_PKG/a.ts" "$DEPLOY_PKG"; ln "$DEPLOY_PKG/a.ts" "$DEPLOY_PKG/@b"; printf %s "$TEXT"';
+    expect(await step('fetch', desk.grant('code', { filename: '../a.ts', env: { TEXT } }))).toEqual({
+      code: 0,
+      output: '',
+    });
+    const script =
+      '. ./build.env; cp "$SRC_PKG/a.ts" "$DEPLOY_PKG"; ln "$DEPLOY_PKG/a.ts" "$DEPLOY_PKG/@b"; printf %s "$TEXT"';
     expect(await run('sh', ['-c', script])).toEqual({ code: 0, output: TEXT });
     symlinkSync(at('out/a.ts'), at('out/link'));
     expect(await step('upload', 'up')).toEqual({ code: 0, output: '' });

@@ -1,9 +1,12 @@
 import type { Plugin } from 'esbuild';
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { relativePath } from './manifest.js';
 import { compiledName } from './sources.js';
 
 const OWN_LOOKUP = Symbol('own lookup');
+/** The start of an import whose relative path is put together while the function runs. */
+const COMPUTED_IMPORT = /\b(?:import|require)\(\s*(?=`\.[^`]*\$\{|(['"])\.[^'"]*\1\s*\+)/g;
 
 /**
  * Keeps each file a module of its own, and spells its imports as Node needs them: `./x`, `./x.ts`, `./folder` and the
@@ -13,6 +16,12 @@ export function rewriteImports(project: string, found: (source: string) => void)
   return {
     name: 'imports',
     setup(build) {
+      // esbuild would tie such an import to the files that exist before compiling, unless its start is unknown.
+      build.onLoad({ filter: /\.[cm]?tsx?$/ }, async ({ path: file }) => {
+        const source = await readFile(file, 'utf8');
+        const contents = source.replace(COMPUTED_IMPORT, '$&String() + ');
+        return contents === source ? undefined : { contents, loader: 'default' };
+      });
       build.onResolve({ filter: /./ }, async ({ path: name, pluginData, kind, importer, resolveDir }) => {
         if (kind === 'entry-point' || pluginData === OWN_LOOKUP) return undefined;
         const target = await build.resolve(name, { kind, importer, resolveDir, pluginData: OWN_LOOKUP });

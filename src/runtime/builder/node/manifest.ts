@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../../api/errors.js';
-import { type PackageManifest, parseManifest } from '../project.js';
+import { type PackageManifest, parseManifest } from '../../../api/project.js';
 
 export function readManifest(folder: string): PackageManifest | undefined {
   const file = path.join(folder, 'package.json');

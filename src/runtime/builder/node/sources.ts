@@ -2,7 +2,7 @@ import ignore from 'ignore';
 import { parse } from 'jsonc-parser';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { decodeText, isTypeScriptSource } from '../project.js';
+import { decodeText, isTypeScriptSource } from '../../../api/project.js';
 
 /** Tests and the settings of development tools, which import what is not installed here. */
 const NOT_FOR_PRODUCTION = /(^|\/)(tests?|__tests__)\/|\.(test|spec)\.\w+$|^[^/]+\.config\.\w+$/;

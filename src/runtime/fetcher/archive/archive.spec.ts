@@ -118,7 +118,10 @@ describe.each<[string, (files: Files) => Buffer]>([
 
   it('refuses any damage clearly, or gives the true bytes', async () => {
     const bytes = make({ 'a.txt': 'hello '.repeat(50), 'b/c.txt': 'world' });
-    const damage = fc.record({ index: fc.integer({ min: 4, max: bytes.length - 1 }), flip: fc.integer({ min: 1, max: 255 }) });
+    const damage = fc.record({
+      index: fc.integer({ min: 4, max: bytes.length - 1 }),
+      flip: fc.integer({ min: 1, max: 255 }),
+    });
     const property = fc.asyncProperty(damage, async ({ index, flip }) => {
       const damaged = Buffer.from(bytes);
       damaged[index] ^= flip;
@@ -199,7 +202,7 @@ describe('other code', () => {
 });
 
 for (const [program, ...variants] of [
-  ['zip', ['-ry', '-', 'fn'], ['-ry0', '-', 'fn'], ['-ry', '-fz', 'made.zip', 'fn']],
+  ['zip', ['-r', '-', 'fn'], ['-ry0', 'made.zip', 'fn'], ['-ry', '-fz', 'made.zip', 'fn']],
   ['tar', ['-czf', '-', 'fn'], ['-czf', '-', '--format=pax', '-C', 'fn', '.']],
 ] as [string, ...string[][]][]) {
   describeWith(program, `an archive made by ${program}`, () => {

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { CodeFormat, UnpackLimits } from '../../../api/protocol/internal.js';
 import type { RuntimeName } from '../../../api/resources/defaults.js';
-import { hasDependencies, isTypeScriptSource, listsRequirements, parseManifest } from '../../builder/project.js';
+import { hasDependencies, isTypeScriptSource, listsRequirements, parseManifest } from '../../../api/project.js';
 import { collect } from './entry.js';
 import { detectFormat, HEAD_BYTES } from './format.js';
 import { walkArchive } from './walk.js';

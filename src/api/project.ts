@@ -1,4 +1,4 @@
-// What makes work for the built-in builders. The upload check and the builders themselves both ask here.
+// What makes work for the built-in builders. The CLI, the upload check and the builders all ask here.
 
 export interface PackageManifest {
   main?: unknown;

@@ -1,0 +1,115 @@
+import { expect, it } from '@jest/globals';
+import { makeTarGz, makeWheel, makeZip } from '../support/archives.js';
+import { describeWith } from '../support/needs.js';
+import { uniqueName, useSharedPlatform } from '../support/platform.js';
+import { findProgram } from '../support/programs.mjs';
+import { eventually } from '../support/wait.mjs';
+
+const platform = useSharedPlatform();
+
+/** Waits until a version has left `pending`, and the router knows. */
+async function built(name: string, uid: string) {
+  const reply = await eventually(async () => {
+    const version = await platform.api('GET', `/v1/functions/${name}?uid=${uid}`);
+    return version.json.status !== 'pending' && version;
+  });
+  await platform.settle(await platform.api('GET', '/v1/functions?limit=1'));
+  return reply.json;
+}
+
+async function deployBuilt(code: string | Buffer, fields: object = {}) {
+  const deployed = await platform.deploy(code, fields);
+  const { status, error } = await built(deployed.name, deployed.uid);
+  expect({ status, error }).toEqual({ status: 'ready' });
+  return deployed;
+}
+
+const expectAnswer = (path: string, text: string) =>
+  eventually(async () => expect((await platform.call(path)).text).toBe(text));
+
+const buildLog = async (name: string, uid: string) =>
+  (await platform.api('GET', `/v1/functions/${name}/build-logs?uid=${uid}`)).text;
+
+it('installs dependencies and compiles TypeScript; a failed build leaves the old version serving', async () => {
+  const source = (index: string) =>
+    makeZip({
+      'app/package.json': JSON.stringify({ type: 'module', dependencies: { a: 'file:a.tgz', b: 'file:b' } }),
+      'app/a.tgz': makeTarGz({
+        'package/package.json': '{"name": "a", "version": "1.0.0"}',
+        'package/index.js': 'module.exports = "a"',
+      }),
+      'app/b/package.json': '{"name": "b", "version": "1.0.0"}',
+      'app/b/index.js': 'module.exports = "b"',
+      'app/src/c.ts': 'export const c: string = "c";',
+      'app/src/index.ts': index,
+    });
+  const good = source(
+    'import a from "a"; import b from "b"; import { c } from "./c"; export default async () => a + b + c;',
+  );
+  const { name, uid, path } = await deployBuilt(good);
+  await expectAnswer(path, 'abc');
+  expect((await platform.api('GET', `/v1/functions/${name}/code`)).bytes.equals(good)).toBe(true);
+
+  const broken = await platform.write('PATCH', `/v1/functions/${name}`, {
+    code: source('\nlet a: = 1').toString('base64'),
+  });
+  const error = expect.stringContaining('src/index.ts:2:');
+  expect(await built(name, broken.uid)).toMatchObject({ status: 'failed', error, liveUid: uid });
+  expect((await platform.call(path)).text).toBe('abc');
+  expect(await buildLog(name, broken.uid)).toContain('src/index.ts:2:');
+  expect(await buildLog(name, uid)).toContain('Compiled 2 TypeScript files');
+});
+
+it("shows a single TypeScript file's own lines in a stack trace", async () => {
+  const source =
+    'interface Unused {\n  a: 1;\n}\nexport default async (): Promise<void> => {\n  throw new Error("no");\n};';
+  const { name } = await deployBuilt(source, { filename: 'hello.ts' });
+  await eventually(async () => {
+    expect((await platform.api('GET', `/v1/functions/${name}/invoke`)).json.stack).toContain('hello.ts:5');
+  });
+});
+
+it('runs a custom builder with its parameters and secrets, once for each source and builder', async () => {
+  const [secret, environment] = [uniqueName('secret'), uniqueName('env')];
+  await platform.write('POST', '/v1/secrets', { metadata: { name: secret }, data: { KEY: "it's\n$key" } });
+  const script = `const { SRC_PKG, DEPLOY_PKG, WORD, KEY } = process.env;
+    const made = { text: fs.readFileSync(SRC_PKG + '/in.txt') + WORD + KEY, build: crypto.randomUUID() };
+    fs.writeFileSync(DEPLOY_PKG + '/index.js', 'module.exports = async () => (' + JSON.stringify(made) + ')');`;
+  await platform.write('POST', '/v1/environments', {
+    ...{ metadata: { name: environment }, runtime: 'node', pool: { min: 1 } },
+    builder: { command: ['node', '-e', script], parameters: { WORD: '-a-' }, secrets: [secret] },
+  });
+  const { name, path } = await deployBuilt('text', { filename: 'in.txt', environment: { name: environment } });
+  const first = await eventually(async () => {
+    const { json } = await platform.call(path);
+    expect(json.text).toBe("text-a-it's\n$key");
+    return json;
+  });
+
+  const { uid } = await platform.write('PATCH', `/v1/functions/${name}`, { idleSeconds: 99 });
+  expect(await built(name, uid)).toMatchObject({ status: 'ready', liveUid: uid });
+  expect((await platform.call(path)).json).toEqual(first);
+
+  await platform.write('PATCH', `/v1/environments/${environment}`, { builder: { parameters: { WORD: '-b-' } } });
+  await platform.write('PATCH', `/v1/functions/${name}`, { idleSeconds: 98 });
+  await eventually(async () => expect((await platform.call(path)).json.text).toContain('-b-'));
+});
+
+const hasPython = platform.target.backend === 'kubernetes' || Boolean(findProgram('python3'));
+describeWith(
+  'python3',
+  'a Python function',
+  () => {
+    it('gets its requirements', async () => {
+      const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');
+      const main = 'import greeting\n\ndef main():\n    return greeting.WORD\n';
+      const archive = makeZip({
+        'main.py': main,
+        'requirements.txt': `--no-index\n./${filename}\n`,
+        [filename]: bytes,
+      });
+      await expectAnswer((await deployBuilt(archive, { environment: { name: 'python' } })).path, 'hi');
+    });
+  },
+  hasPython,
+);

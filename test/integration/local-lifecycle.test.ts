@@ -1,0 +1,65 @@
+import { afterEach, expect, it } from '@jest/globals';
+import { mkdirSync, readdirSync } from 'node:fs';
+import { Bundle, startInstallation } from '../support/bundle.mjs';
+import { Platform } from '../support/platform.js';
+import { isRunning } from '../support/processes.mjs';
+import { useScratch, writeFiles } from '../support/scratch.js';
+import { eventually } from '../support/wait.mjs';
+
+let installation: any;
+afterEach(() => installation.destroy());
+const at = useScratch();
+
+async function start() {
+  installation = await startInstallation({ flags: { 'data-dir': at('data') } });
+  return new Platform(installation.target);
+}
+
+const runFolders = () => readdirSync(at('data/instances'));
+
+it('leaves no instance after SIGKILL, not even one in an endless loop, and serves everything after a restart', async () => {
+  const platform = await start();
+  const { path } = await platform.deploy(`module.exports = async ({ request }) => {
+    const child = require('child_process').spawn(process.execPath, ['-e', 'setTimeout(() => {}, 120000)']);
+    if (request.query.loop) setTimeout(() => { require('fs').writeFileSync(request.query.loop, ''); for (;;); }, 50);
+    return [process.pid, process.ppid, child.pid];
+  };`);
+  const pids = (await platform.call(`${path}?loop=${encodeURIComponent(at('looping'))}`)).json;
+  await eventually(() => readdirSync(at()).includes('looping'));
+  expect(pids.filter(isRunning)).toHaveLength(3);
+
+  await installation.poolmgr.stop('SIGKILL');
+  await eventually(() => expect([pids.filter(isRunning), runFolders()]).toEqual([[], []]));
+  await installation.poolmgr.start();
+  expect((await platform.call(path)).status).toBe(200);
+});
+
+it("lets a call finish and runs the shutdown hook on a terminal's Ctrl-C", async () => {
+  const platform = await start();
+  const { path } = await platform.deploy(
+    `const fs = require('fs');
+    exports.onShutdown = () => fs.writeFileSync(process.env.MARKS + '/hook', '');
+    exports.handler = async () => {
+      fs.writeFileSync(process.env.MARKS + '/called', '');
+      while (!fs.existsSync(process.env.MARKS + '/go')) await new Promise((resolve) => setTimeout(resolve, 20));
+      return [process.pid, process.ppid];
+    };`,
+    { env: { MARKS: at('marks') } },
+  );
+  mkdirSync(at('marks'));
+  // A terminal gives a command a process group of its own, and signals all of it.
+  const bundle: Bundle = installation.poolmgr;
+  await bundle.stop();
+  Object.assign(bundle.options, { detached: true });
+  await bundle.start();
+
+  const call = platform.call(path);
+  await eventually(() => readdirSync(at('marks')).includes('called'));
+  process.kill(-bundle.pid, 'SIGINT');
+  await eventually(() => bundle.output.includes('Stopping'));
+  writeFiles(at('marks'), { go: '' });
+  const { status, json: pids } = await call;
+  expect([status, await bundle.exited]).toEqual([200, 0]);
+  expect([pids.filter(isRunning), runFolders()]).toEqual([[], []]);
+  expect(readdirSync(at('marks'))).toContain('hook');
+});
