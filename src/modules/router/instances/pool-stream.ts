@@ -54,7 +54,7 @@ export class PoolStream {
     this.connect();
   }
 
-  /** Sends the last counts. The close tells the pool manager not to wait for this router. */
+  /** Sends the last counts. A normal close tells the pool manager that this router has no calls left. */
   async stop(): Promise<void> {
     for (const timer of [this.beat, this.batch, this.reconnect]) clearTimeout(timer);
     const { socket, current } = this;
@@ -63,7 +63,7 @@ export class PoolStream {
     if (socket && current) {
       await new Promise((resolve) => {
         setTimeout(resolve, STREAM_HEARTBEAT_MS).unref();
-        socket.once('close', resolve).close();
+        socket.once('close', resolve).close(1000);
       });
     }
     socket?.terminate();

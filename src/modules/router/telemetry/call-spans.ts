@@ -74,7 +74,7 @@ export class CallSpans implements CallTrace {
 
   end(status: number, code: ErrorCode | undefined): void {
     this.sent();
-    this.root.setAttributes({ 'http.response.status_code': status, 'error.type': code });
+    this.root.setAttributes({ 'http.response.status_code': status || undefined, 'error.type': code });
     if (status >= 500) this.root.setStatus({ code: SpanStatusCode.ERROR });
     this.root.end(this.now());
   }

@@ -3,7 +3,7 @@ import { LATENCY_BUCKETS_MS } from '../../../api/protocol/pool.js';
 import { Histogram } from './histogram.js';
 
 /** The status that a call is counted under when its caller left before any answer. */
-export const HUNG_UP = 499;
+export const HUNG_UP = 0;
 
 /** One function's counters. Every label but its name comes from a short fixed list. */
 export class FunctionSeries {
@@ -20,7 +20,7 @@ export class FunctionSeries {
   }
 
   countCall(status: number, code: ErrorCode | undefined, ms: number): void {
-    increment(this.calls, status === HUNG_UP && !code ? 'none' : (STATUS_CLASSES[Math.floor(status / 100)] ?? '5xx'));
+    increment(this.calls, STATUS_CLASSES[Math.floor(status / 100)] ?? '5xx');
     if (code) increment(this.errors, code);
     this.duration.observe(ms);
   }
@@ -83,7 +83,7 @@ export const FAMILIES: Family[] = [
   },
 ];
 
-const STATUS_CLASSES = ['', '1xx', '2xx', '3xx', '4xx'];
+const STATUS_CLASSES = ['none', '1xx', '2xx', '3xx', '4xx'];
 const BOUNDS = [...LATENCY_BUCKETS_MS.map((ms) => String(ms / 1000)), '+Inf'];
 
 function increment(counts: Map<string, number>, key: string): void {

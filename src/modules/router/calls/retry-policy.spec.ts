@@ -1,0 +1,19 @@
+import { expect, test } from '@jest/globals';
+import { judge } from './retry-policy.js';
+
+test.each([
+  ['unreachable', 'ECONNREFUSED', { penalty: 'shun', incident: 'unreachable' }],
+  ['refused', 'version', { penalty: 'shun', incident: 'unreachable' }],
+  ['refused', 'draining', { penalty: 'shun' }],
+  ['refused', 'busy', { penalty: 'back-off' }],
+] as const)('%s (%s) is sent again, if the body is at hand', (type, detail, verdict) => {
+  expect(judge({ type, detail }, true)).toEqual(verdict);
+  expect(judge({ type, detail }, false)).toEqual({ ...verdict, error: 'no_capacity' });
+});
+
+test.each([
+  ['crashed', 'function_crashed'],
+  ['timeout', 'function_timeout'],
+] as const)('a call that %s may have run, so it never is', (type, error) => {
+  expect(judge({ type, detail: 'busy' }, true)).toMatchObject({ error, incident: type });
+});
