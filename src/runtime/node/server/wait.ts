@@ -1,4 +1,5 @@
 const POLL_MS = 5;
+const QUIET_CHECKS = 40;
 
 export const sleep = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
 
@@ -6,15 +7,22 @@ export async function waitWhile(condition: () => boolean, deadline: number): Pro
   while (condition() && Date.now() < deadline) await sleep(POLL_MS);
 }
 
-const activeResources = () => (process as unknown as { getActiveResourcesInfo(): string[] }).getActiveResourcesInfo();
+function countActiveResources(): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const kind of (process as unknown as { getActiveResourcesInfo(): string[] }).getActiveResourcesInfo()) {
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  }
+  return counts;
+}
 
 /** Returns a check for whether timers, sockets or requests that were started after this call are still under way. */
 export function watchBackgroundWork(): () => boolean {
-  const before = activeResources().length;
+  const before = countActiveResources();
   let quietChecks = 0;
   return () => {
+    const busy = [...countActiveResources()].some(([kind, count]) => count > (before.get(kind) ?? 0));
     // Work on the thread pool, such as hashing, is not listed, so one quiet moment proves little.
-    quietChecks = activeResources().length > before + 1 ? 0 : quietChecks + 1;
-    return quietChecks < 20;
+    quietChecks = busy ? 0 : quietChecks + 1;
+    return quietChecks < QUIET_CHECKS;
   };
 }

@@ -1,0 +1,36 @@
+import { expect, test } from '@jest/globals';
+import { describeWith } from '../support/needs.js';
+import { expectProblem, useSharedPlatform } from '../support/platform.js';
+import { findProgram } from '../support/programs.mjs';
+import { ALL_BYTES, hasFlask, PYTHON_NEEDS } from '../support/runtime.js';
+
+const platform = useSharedPlatform();
+const onCluster = platform.target.backend === 'kubernetes';
+
+const PYTHON = `import os
+from flask import request
+def main():
+    if request.args.get("fail"): raise ValueError("private")
+    return request.get_data() or os.environ["WORD"] + " " + request.headers["X-Fission-Params-Rest"]
+`;
+
+const SHELL = `#!/bin/sh
+[ "$QUERY_STRING" = fail=1 ] && echo private >&2 && exit 1
+[ "$REQUEST_METHOD" = POST ] && exec cat
+printf '%s %s' "$WORD" "$HTTP_X_FISSION_PARAMS_REST"
+`;
+
+const suite = (environment: string, code: string) => () => {
+  test('sees its variables, parameters and exact body, and fails in private', async () => {
+    const { name, path } = await platform.deploy(code, { environment: { name: environment }, env: { WORD: 'hello' } });
+    expect(await platform.call(`${path}/you`)).toMatchObject({ status: 200, text: 'hello you' });
+    expect((await platform.call(path, { body: ALL_BYTES })).bytes).toEqual(ALL_BYTES);
+    const failed = await platform.call(`${path}?fail=1`);
+    expectProblem(failed, 500, 'function_error');
+    expect(failed.text).not.toContain('private');
+    expect((await platform.api('GET', `/v1/functions/${name}/invoke?fail=1`)).json.detail).toContain('private');
+  });
+};
+
+describeWith(PYTHON_NEEDS, 'a Python function', suite('python', PYTHON), onCluster || hasFlask());
+describeWith('sh', 'a shell function', suite('shell', SHELL), onCluster || Boolean(findProgram('sh')));
