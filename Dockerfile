@@ -1,0 +1,60 @@
+# The last target, `bundle`, is all that an installation needs. `python-runtime` adds Python functions;
+# `node-runtime` and `shell-runtime` are smaller images for those functions' containers.
+#
+# Behind a private CA, add: --secret id=ca,src=FILE --build-arg NODE_EXTRA_CA_CERTS=/run/secrets/ca
+ARG NODE_IMAGE=node:22-slim
+ARG PYTHON_IMAGE=python:3.12-slim
+
+FROM ${NODE_IMAGE} AS production-dependencies
+ARG NODE_EXTRA_CA_CERTS
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/root/.npm \
+    npm ci --omit=dev --ignore-scripts --prefer-offline
+
+FROM ${NODE_IMAGE} AS build
+ARG NODE_EXTRA_CA_CERTS
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/root/.npm \
+    npm ci --ignore-scripts --prefer-offline
+COPY . .
+RUN node scripts/build.mjs
+
+FROM ${NODE_IMAGE} AS node-runtime
+WORKDIR /app
+COPY --from=build /app/package.json ./
+COPY --from=build /app/dist/api dist/api
+COPY --from=build /app/dist/runtime dist/runtime
+USER 1000:1000
+EXPOSE 8888
+CMD ["node", "/app/dist/runtime/node/main.js"]
+
+FROM node-runtime AS shell-runtime
+CMD ["node", "/app/dist/runtime/shell/main.js"]
+
+FROM ${PYTHON_IMAGE} AS python-runtime
+ARG NODE_EXTRA_CA_CERTS
+WORKDIR /app
+COPY src/runtime/python/requirements.txt ./
+RUN --mount=type=secret,id=ca \
+    python3 -m pip install --no-cache-dir ${NODE_EXTRA_CA_CERTS:+--cert "$NODE_EXTRA_CA_CERTS"} -r requirements.txt
+COPY src/runtime/python dist/runtime/python
+COPY src/runtime/builder/python dist/runtime/builder/python
+# The root is read-only in a pod, so bytecode that is not made now is made at every start.
+RUN python3 -m compileall -q dist
+USER 1000:1000
+EXPOSE 8888
+CMD ["python3", "/app/dist/runtime/python/main.py"]
+
+FROM ${NODE_IMAGE} AS bundle
+WORKDIR /app
+RUN ln -s /app/dist/main.js /usr/local/bin/fission-bundle && ln -s /app/dist/cli/main.js /usr/local/bin/fission \
+    && install -d -o 1000 -g 1000 /data
+COPY --from=production-dependencies /app/node_modules node_modules
+COPY package.json LICENSE ./
+COPY --from=build /app/dist dist
+ENV FISSION_DATA_DIR=/data
+USER 1000:1000
+EXPOSE 31313 31314
+ENTRYPOINT ["node", "/app/dist/main.js"]

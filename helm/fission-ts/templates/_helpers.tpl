@@ -1,0 +1,63 @@
+{{/* A template that takes a list is given the root and a role's name. */}}
+
+{{- define "fission.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* An environment's podLabels cannot start with fission-ts/, so no function pod can join a role's Service. */}}
+{{- define "fission.selector" -}}
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+fission-ts/role: {{ last . }}
+{{- end }}
+
+{{- define "fission.labels" -}}
+{{ include "fission.selector" . }}
+app.kubernetes.io/name: {{ (first .).Chart.Name }}
+app.kubernetes.io/component: {{ last . }}
+app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- end }}
+
+{{/* A third item names the object, where the role has several of a kind. */}}
+{{- define "fission.metadata" -}}
+name: {{ (first .).Release.Name }}-{{ last . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "fission.labels" (slice . 0 2) | nindent 2 }}
+{{- end }}
+
+{{- define "fission.tokenSecret" -}}
+{{ .Values.auth.existingSecret | default (print .Release.Name "-token") }}
+{{- end }}
+
+{{- define "fission.tokenVariable" -}}
+- name: FISSION_TOKEN
+  valueFrom:
+    secretKeyRef: { name: {{ include "fission.tokenSecret" . | quote }}, key: token }
+{{- end }}
+
+{{- define "fission.caConfigMap" -}}
+{{- with .Values.caBundle }}{{ .existingConfigMap | default (empty .pem | ternary "" (print $.Release.Name "-ca")) }}{{ end }}
+{{- end }}
+
+{{- define "fission.routerUrl" -}}
+{{- with .Values.router }}
+  {{- if .publicUrl }}{{ .publicUrl }}
+  {{- else if and .ingress.enabled .ingress.hosts }}http{{ if .ingress.tls }}s{{ end }}://{{ first .ingress.hosts }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The source of a volume with tls.crt, tls.key and ca.crt. Takes the root and "server" or "client". */}}
+{{- define "fission.etcdTls" -}}
+{{- $ := first . }}{{ $side := last . -}}
+secret:
+  {{- with get $.Values.etcd (print $side "Secret") }}
+  secretName: {{ . | quote }}
+  {{- else }}
+  secretName: {{ $.Release.Name }}-etcd-tls
+  items:
+    - { key: ca.crt, path: ca.crt }
+    - { key: {{ $side }}.crt, path: tls.crt }
+    - { key: {{ $side }}.key, path: tls.key }
+  {{- end }}
+{{- end }}

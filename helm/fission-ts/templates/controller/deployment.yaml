@@ -1,0 +1,56 @@
+{{- $values := .Values.controller }}
+{{- $flags := dict
+  "data-dir" "/data"
+  "secret-key-file" "/etc/fission/secret-key/key"
+  "allowed-service-accounts" (join "," .Values.functions.allowedServiceAccounts)
+  "s3-url" .Values.s3.url
+  "s3-region" .Values.s3.region
+}}
+{{- $key := .Values.secretKey.existingSecret | default (print .Release.Name "-secret-key") }}
+{{- $volumes := dict "secret-key" (dict "secret" (dict "secretName" $key)) "data" (dict "emptyDir" dict) }}
+{{- $mounts := dict "secret-key" "/etc/fission/secret-key" "data" "/data" }}
+{{- $role := dict
+  "root" . "role" "controller" "replicas" $values.replicas "flags" $flags "volumes" $volumes "mounts" $mounts
+  "ports" (list (dict "name" "control" "containerPort" 31313))
+  "envFrom" .Values.s3.existingSecret
+}}
+
+{{- $external := .Values.externalEtcd }}
+{{- if $external.urls }}
+  {{- $_ := set $flags "etcd-url" (join "," $external.urls) }}
+  {{- $_ := set $flags "etcd-prefix" ($external.prefix | default (printf "/%s/%s/" .Release.Namespace .Release.Name)) }}
+  {{- with $external.tlsSecret }}{{ $_ := set $volumes "etcd-tls" (dict "secret" (dict "secretName" .)) }}{{ end }}
+  {{- with $external.userSecret }}
+    {{- $_ := set $role "env" (list
+      (dict "name" "FISSION_ETCD_USER" "valueFrom" (dict "secretKeyRef" (dict "name" . "key" "username")))
+      (dict "name" "FISSION_ETCD_PASSWORD" "valueFrom" (dict "secretKeyRef" (dict "name" . "key" "password")))
+    ) }}
+  {{- end }}
+{{- else }}
+  {{- $_ := set $flags "etcd-url" (printf "https://%s-etcd:2379" .Release.Name) }}
+  {{- $_ := set $volumes "etcd-tls" (include "fission.etcdTls" (list . "client") | fromYaml) }}
+{{- end }}
+{{- if hasKey $volumes "etcd-tls" }}
+  {{- $_ := set $mounts "etcd-tls" "/etc/fission/etcd" }}
+  {{- $_ := set $flags "etcd-ca-file" "/etc/fission/etcd/ca.crt" }}
+  {{- if or (not $external.urls) $external.clientCertificate }}
+    {{- $_ := set $flags "etcd-cert-file" "/etc/fission/etcd/tls.crt" }}
+    {{- $_ := set $flags "etcd-key-file" "/etc/fission/etcd/tls.key" }}
+  {{- end }}
+{{- end }}
+
+{{- if not .Values.s3.url }}
+  {{- $claim := $values.persistence.existingClaim | default (print .Release.Name "-files") }}
+  {{- $_ := set $volumes "data" (dict "persistentVolumeClaim" (dict "claimName" $claim)) }}
+  {{- $_ := set $role "recreate" (eq $values.persistence.accessMode "ReadWriteOncePod") }}
+  {{- if eq $values.persistence.accessMode "ReadWriteOnce" }}
+    {{- /* Pods of one node can share such a volume, so an upgrade can start the new controller before it stops the old. */}}
+    {{- $selector := dict "matchLabels" (include "fission.selector" (list . "controller") | fromYaml) }}
+    {{- $sameNode := list (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $selector) }}
+    {{- $affinity := dict "podAffinity" (dict "requiredDuringSchedulingIgnoredDuringExecution" $sameNode) }}
+    {{- $_ := set $role "affinity" (merge $affinity $values.affinity) }}
+  {{- end }}
+{{- end }}
+{{ include "fission.deployment" $role }}
+---
+{{ include "fission.service" (dict "root" . "role" "controller" "settings" $values.service "port" (dict "name" "control" "port" 31313)) }}

@@ -1,0 +1,61 @@
+{{- /* Random values in a template would differ with each render, so a hook makes the missing credentials. */}}
+{{- $name := .Release.Name }}
+{{- $args := list }}
+{{- if not .Values.auth.existingSecret }}{{ $args = append $args (printf "--token=%s-token" $name) }}{{ end }}
+{{- if not .Values.secretKey.existingSecret }}{{ $args = append $args (printf "--secret-key=%s-secret-key" $name) }}{{ end }}
+{{- if not (or .Values.externalEtcd.urls .Values.etcd.serverSecret) }}
+  {{- $args = concat $args (list (printf "--etcd-tls=%s-etcd-tls" $name) (printf "--etcd-host=%s-etcd" $name)) }}
+  {{- range until 3 }}
+    {{- $args = append $args (printf "--etcd-host=%s-etcd-%d.%s-etcd-peers" $name . $name) }}
+  {{- end }}
+{{- end }}
+
+{{- define "fission.credentialsHook" -}}
+{{ include "fission.metadata" (list (first .) "credentials") }}
+annotations:
+  helm.sh/hook: pre-install,pre-upgrade
+  helm.sh/hook-weight: {{ last . | quote }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+
+{{- if $args }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "fission.credentialsHook" (list . 0) | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "fission.credentialsHook" (list . 0) | nindent 2 }}
+rules:
+  - { apiGroups: [""], resources: [secrets], verbs: [create] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "fission.credentialsHook" (list . 1) | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-credentials }
+subjects:
+  - { kind: ServiceAccount, name: {{ $name }}-credentials, namespace: {{ .Release.Namespace | quote }} }
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "fission.credentialsHook" (list . 2) | nindent 2 }}
+spec:
+  backoffLimit: 3
+  ttlSecondsAfterFinished: 300
+  template:
+    metadata:
+      labels:
+        {{- include "fission.labels" (list . "credentials") | nindent 8 }}
+    spec:
+      {{- include "fission.hookPod" . | nindent 6 }}
+      serviceAccountName: {{ $name }}-credentials
+      containers:
+        - name: credentials
+          {{- include "fission.hookContainer" . | nindent 10 }}
+          command: [node, /app/dist/modules/pool-manager/backends/kubernetes/credentials/main.js]
+          args: {{ toJson $args }}
+{{- end }}

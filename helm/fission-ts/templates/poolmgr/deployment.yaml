@@ -1,0 +1,34 @@
+{{- $pod := merge (dict "imagePullSecrets" .Values.imagePullSecrets) .Values.functions.pod }}
+{{- with include "fission.caConfigMap" . }}
+  {{- $_ := set $pod "caBundle" (dict "configMap" . "key" $.Values.caBundle.key) }}
+{{- end }}
+{{- $flags := dict
+  "namespace" .Release.Namespace
+  "release" .Release.Name
+  "bundle-image" (include "fission.image" .)
+  "node-image" .Values.runtimeImages.node
+  "shell-image" .Values.runtimeImages.shell
+  "python-image" .Values.runtimeImages.python
+  "image-pull-policy" .Values.image.pullPolicy
+  "max-pods" .Values.functions.maxPods
+  "pod-defaults" $pod
+}}
+{{ include "fission.deployment" (dict
+  "root" . "role" "poolmgr" "replicas" .Values.poolmgr.replicas "flags" $flags
+  "ports" (list (dict "name" "control" "containerPort" 31315))
+  "env" (list (dict "name" "FISSION_POD_IP" "valueFrom" (dict "fieldRef" (dict "fieldPath" "status.podIP"))))
+) }}
+---
+{{ include "fission.service" (dict "root" . "role" "poolmgr" "port" (dict "name" "control" "port" 31315)) }}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  {{- include "fission.metadata" (list . "poolmgr") | nindent 2 }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "fission.metadata" (list . "poolmgr" "functions") | nindent 2 }}
+data:
+  purpose: Owns the release's pools, function pods and builds. They are deleted with it.

@@ -1,0 +1,19 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "fission.metadata" (list . "poolmgr") | nindent 2 }}
+rules:
+  - { apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete] }
+  - { apiGroups: [""], resources: [pods/log], verbs: [get] }
+  - { apiGroups: [apps], resources: [deployments], verbs: [list, watch, create, patch, delete] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [list, create, delete] }
+  - { apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}-functions], verbs: [get] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}-poolmgr], verbs: [get, patch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "fission.metadata" (list . "poolmgr") | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-poolmgr }
+subjects:
+  - { kind: ServiceAccount, name: {{ .Release.Name }}-poolmgr, namespace: {{ .Release.Namespace | quote }} }

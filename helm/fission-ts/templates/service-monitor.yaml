@@ -1,0 +1,15 @@
+{{- with .Values.serviceMonitor }}
+{{- if .enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- toYaml (merge (include "fission.metadata" (list $ "metrics") | fromYaml) (dict "labels" .labels)) | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: {{ $.Chart.Name }}
+      app.kubernetes.io/instance: {{ $.Release.Name | quote }}
+  endpoints:
+    - { port: control, path: /metrics, interval: {{ .interval | quote }} }
+{{- end }}
+{{- end }}

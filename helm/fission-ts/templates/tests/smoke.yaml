@@ -1,0 +1,18 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  {{- include "fission.metadata" (list . "test") | nindent 2 }}
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  {{- include "fission.hookPod" . | nindent 2 }}
+  automountServiceAccountToken: false
+  containers:
+    - name: test
+      {{- include "fission.hookContainer" . | nindent 6 }}
+      command: [node, --input-type=module, --eval, {{ .Files.Get "files/smoke.mjs" | toJson }}]
+      env:
+        {{- include "fission.tokenVariable" . | nindent 8 }}
+        - { name: FISSION_URL, value: "http://{{ .Release.Name }}-controller:31313" }
+        - { name: ROUTER_URL, value: "http://{{ .Release.Name }}-router:{{ .Values.router.service.port }}" }

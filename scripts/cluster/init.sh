@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# What keeps the cluster apart from the machine.
+
+

@@ -1,0 +1,56 @@
+// The throw-away cluster of scripts/cluster.sh, and the images that are tested on a cluster.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { root } from './checkout.mjs';
+
+const SCRIPT = path.join(root, 'scripts', 'cluster.sh');
+const TARGETS = ['bundle', 'node-runtime', 'shell-runtime', 'python-runtime'];
+const interruption = new AbortController();
+
+/** Runs a program to its end, and throws if it fails. */
+export async function run(program, args, { quiet = false, signal = interruption.signal } = {}) {
+  signal.throwIfAborted();
+  // In a group of its own, so that an interruption reaches its children too, and only through here.
+  const child = spawn(program, args, { cwd: root, stdio: ['ignore', quiet ? 'ignore' : 1, 2], detached: true });
+  const interrupt = () => process.kill(-child.pid, 'SIGTERM');
+  signal.addEventListener('abort', interrupt);
+  const [code] = await once(child, 'exit').finally(() => signal.removeEventListener('abort', interrupt));
+  if (code !== 0) throw new Error(`${path.basename(program)} ${args.slice(0, 2).join(' ')} failed.`);
+}
+
+/** What this machine lacks for the local cluster, if anything. */
+export function localClusterLacks() {
+  if (process.getuid?.() !== 0) return 'root';
+  return existsSync('/sys/fs/cgroup/memory') ? undefined : 'cgroup v1';
+}
+
+export function imageNames(prefix = '') {
+  return Object.fromEntries([...TARGETS, 'plain'].map((target) => [target, `${prefix}fission-ts-${target}:test`]));
+}
+
+/** Calls `build(image, args)` for each image, with the arguments that Docker and Buildah share. */
+export async function buildImages(images, build) {
+  const ca = process.env.NODE_EXTRA_CA_CERTS;
+  const trust = ca ? ['--secret', `id=ca,src=${ca}`, '--build-arg', 'NODE_EXTRA_CA_CERTS=/run/secrets/ca'] : [];
+  for (const [target, image] of Object.entries(images)) {
+    console.error(`Building ${image}...`);
+    await build(image, target === 'plain' ? ['test/cluster/plain-image'] : [...trust, '--target', target, '.']);
+  }
+}
+
+/** Runs a command inside a new cluster that has the images. The cluster is gone afterwards, unless `keep` is set. */
+export async function inLocalCluster(command, { keep = false } = {}) {
+  const step = (...args) => run(SCRIPT, args, { quiet: true });
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interruption.abort());
+  try {
+    console.error('Preparing the local cluster...');
+    for (const name of ['down', 'install', 'base-image', 'python-image', 'etcd-image', 'up']) await step(name);
+    await step('load', 'etcd:local');
+    await buildImages(imageNames(), (image, args) => step('build', image, ...args));
+    await run(SCRIPT, ['run', ...command]);
+  } finally {
+    if (!keep) await run(SCRIPT, ['down'], { signal: new AbortController().signal });
+  }
+}

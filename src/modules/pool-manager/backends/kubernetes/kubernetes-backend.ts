@@ -1,0 +1,118 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { PlatformError } from '../../../../api/errors.js';
+import type { Specialization } from '../../../../api/protocol/fetcher.js';
+import type { View } from '../../../../api/resources/kinds.js';
+import { Backend, type BackendObserver, type BuildOrder, type SpecializeOrder } from '../backend.js';
+import { explain } from './api/kube-api.js';
+import type { Cluster } from './cluster.js';
+import { FunctionPod } from './function-pod.js';
+import { labelOf, nameOf } from './manifests/labels.js';
+import { planPool, type PoolPlan } from './manifests/pool-deployment.js';
+import { PoolReconciler } from './pool-reconciler.js';
+import { deleteJob, runBuild } from './run-build.js';
+import { atMost } from './waits.js';
+
+const HAND_OVER_MS = 3000;
+
+/** Instances are pods, pools are Deployments and builds are Jobs. */
+export class KubernetesBackend extends Backend {
+  private readonly pods = new Map<string, FunctionPod>();
+  private readonly pools = new Map<string, PoolReconciler>();
+  /** The template is asked for on the cold path. */
+  private readonly plans = new WeakMap<View<'environment'>, PoolPlan>();
+  private observer: BackendObserver | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    readonly capacity: number,
+  ) {
+    super();
+  }
+
+  async start(observer: BackendObserver): Promise<string[]> {
+    const { pods, deployments } = this.cluster;
+    this.observer = observer;
+    pods.subscribe((pod, deleted) => this.onPod(observer, pod, deleted));
+    deployments.subscribe((deployment) => this.pool(labelOf(deployment, 'environment') ?? '').schedule());
+    await Promise.all([pods.start(), deployments.start(), this.deleteOrphanedBuilds()]);
+    await Promise.all([...this.pods.values()].map((pod) => pod.inspected()));
+    return [...new Set(deployments.list().flatMap((deployment) => labelOf(deployment, 'environment') ?? []))];
+  }
+
+  async stop(): Promise<void> {
+    await atMost(HAND_OVER_MS, Promise.all([...this.pods.values()].map((pod) => pod.handOver())));
+    await this.cluster.stop();
+  }
+
+  template(environment: View<'environment'>): string {
+    return this.plan(environment).template;
+  }
+
+  setPool(environment: View<'environment'>, size: number): void {
+    this.pool(environment.metadata.name).want({ plan: this.plan(environment), size });
+  }
+
+  deletePool(environment: string): void {
+    this.pool(environment).want('nothing');
+  }
+
+  async specialize(id: string, order: SpecializeOrder): Promise<Specialization> {
+    const pod = this.pods.get(id);
+    if (!pod) throw new PlatformError('unavailable', `The pod ${id} is gone.`);
+    return pod.specialize(order);
+  }
+
+  async end(id: string, graceSeconds: number): Promise<void> {
+    await this.pods.get(id)?.end(graceSeconds);
+  }
+
+  build(order: BuildOrder): Promise<void> {
+    return runBuild(this.cluster, order);
+  }
+
+  private plan(environment: View<'environment'>): PoolPlan {
+    const plan = this.plans.get(environment) ?? planPool(this.cluster.installation, environment);
+    this.plans.set(environment, plan);
+    return plan;
+  }
+
+  private pool(environment: string): PoolReconciler {
+    const pool =
+      this.pools.get(environment) ??
+      new PoolReconciler(this.cluster, environment, {
+        problem: (problem) => this.observer?.poolProblem(environment, problem),
+        vanished: () => this.pools.delete(environment),
+      });
+    this.pools.set(environment, pool);
+    return pool;
+  }
+
+  private onPod(observer: BackendObserver, object: V1Pod, deleted: boolean): void {
+    if (labelOf(object, 'build') !== undefined) return;
+    const name = nameOf(object);
+    const pool = this.pool(labelOf(object, 'environment') ?? '');
+    const pod: FunctionPod =
+      this.pods.get(name) ??
+      new FunctionPod(this.cluster, observer, object, () => this.pools.get(pod.environment)?.schedule());
+    this.pods.set(name, pod);
+    pool.pods.add(pod);
+    pod.update(object, deleted);
+    if (!deleted) return;
+    void pod.end(0).then(() => {
+      this.pods.delete(name);
+      pool.pods.delete(pod);
+      pool.schedule();
+    });
+  }
+
+  /** Nobody waits for the builds of an earlier pool manager. Their versions are still pending, and are built anew. */
+  private async deleteOrphanedBuilds(): Promise<void> {
+    const { api, selection, log } = this.cluster;
+    try {
+      const { items } = await api.batch.listNamespacedJob(selection);
+      await Promise.all(items.map((job) => deleteJob(this.cluster, nameOf(job))));
+    } catch (error) {
+      log.warn(`Could not look for unfinished builds: ${explain(error)}`);
+    }
+  }
+}

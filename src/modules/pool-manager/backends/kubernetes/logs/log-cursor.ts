@@ -1,0 +1,55 @@
+import { OUTPUT_LIMITS } from '../../output-lines.js';
+
+const STAMPED = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d) /;
+
+/**
+ * Passes each line of a container's log on once, however often the log is read again. Kubernetes resumes only at a
+ * whole second, and lines may share a timestamp, so this counts the lines that it has seen of the latest second.
+ */
+export class LogCursor {
+  private second = 0;
+  private latestFraction = '';
+  private seenInSecond = 0;
+  private toSkip = 0;
+  private partial = '';
+
+  constructor(private readonly onLine: (line: string) => void) {}
+
+  /** Begins another read, and gives its `sinceTime`. */
+  rewind(): string | undefined {
+    this.partial = '';
+    this.toSkip = this.seenInSecond;
+    return this.second === 0 ? undefined : new Date(this.second).toISOString().replace('.000', '');
+  }
+
+  write(text: string): void {
+    const pieces = text.split('\n');
+    const rest = pieces.pop() ?? '';
+    for (const piece of pieces) {
+      this.take(this.partial + piece);
+      this.partial = '';
+    }
+    if (this.partial.length < OUTPUT_LIMITS.frameChars) this.partial += rest;
+  }
+
+  private take(line: string): void {
+    const match = STAMPED.exec(line);
+    // The kubelet writes its own complaints into the stream, without a timestamp.
+    if (!match) return;
+    const [stamp, time = '', digits = '', zone = ''] = match;
+    const second = Date.parse(time + zone);
+    const fraction = digits.padEnd(9, '0');
+    if (second > this.second) {
+      this.second = second;
+      this.latestFraction = '';
+      this.seenInSecond = this.toSkip = 0;
+    }
+    if (second === this.second) {
+      // After a rotation the lines that were counted are gone, and only their time tells new ones from them.
+      if (this.toSkip-- > 0 && fraction <= this.latestFraction) return;
+      this.seenInSecond++;
+      if (fraction > this.latestFraction) this.latestFraction = fraction;
+    }
+    this.onLine(line.slice(stamp.length));
+  }
+}

@@ -1,0 +1,42 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import { createHash } from 'node:crypto';
+
+export const LABEL_PREFIX = 'fission-ts/';
+
+/** A newer pool manager adopts pods by these, and the chart's NetworkPolicies select by them. */
+export const LABEL = {
+  release: `${LABEL_PREFIX}release`,
+  environment: `${LABEL_PREFIX}environment`,
+  template: `${LABEL_PREFIX}template`,
+  /** The Deployment's name, on generic pods only. */
+  pool: `${LABEL_PREFIX}pool`,
+  function: `${LABEL_PREFIX}function`,
+  uid: `${LABEL_PREFIX}uid`,
+  stamp: `${LABEL_PREFIX}stamp`,
+  /** Set once the function has loaded. */
+  native: `${LABEL_PREFIX}native`,
+  build: `${LABEL_PREFIX}build`,
+} as const;
+
+export const CONTAINER = {
+  runtime: 'runtime',
+  fetcher: 'fetcher',
+  fetch: 'fetch',
+  build: 'build',
+  upload: 'upload',
+} as const;
+
+export const nameOf = (object: KubernetesObject): string => object.metadata?.name ?? '';
+
+export function labelOf(object: KubernetesObject, label: keyof typeof LABEL): string | undefined {
+  return object.metadata?.labels?.[LABEL[label]];
+}
+
+/** A short digest that ignores the order of keys. */
+export function digest(value: unknown): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    typeof item === 'object' && item !== null && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex').slice(0, 10);
+}

@@ -1,0 +1,51 @@
+import { explain, hasStatus, MERGE_PATCH } from './api/kube-api.js';
+import type { Cluster } from './cluster.js';
+import { LABEL } from './manifests/labels.js';
+import { pause } from './waits.js';
+
+const RETRY_MS = 1000;
+
+/** The writes to one function pod, in order. Each is repeated until it has been made or the pod is gone. */
+export class PodWriter {
+  private last = Promise.resolve();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly name: string,
+  ) {}
+
+  /** Moves the pod from its Deployment, which then refills itself, to the chart's owner object. */
+  detach(labels: Record<string, string | undefined>): Promise<void> {
+    return this.persist('relabel', async (pod) => {
+      const metadata = { labels: { ...labels, [LABEL.pool]: null }, ownerReferences: [await this.cluster.owner()] };
+      await this.cluster.api.core.patchNamespacedPod({ ...pod, body: { metadata } }, MERGE_PATCH);
+    });
+  }
+
+  delete(graceSeconds: number): Promise<void> {
+    // With 0 the pod would leave the API while it may still be running.
+    const gracePeriodSeconds = Math.max(1, Math.ceil(graceSeconds));
+    return this.persist('delete', (pod) => this.cluster.api.core.deleteNamespacedPod({ ...pod, gracePeriodSeconds }));
+  }
+
+  settled(): Promise<void> {
+    return this.last;
+  }
+
+  private persist(what: string, write: (pod: { name: string; namespace: string }) => Promise<unknown>): Promise<void> {
+    const { cluster, name } = this;
+    this.last = this.last.then(async () => {
+      while (!cluster.stopped) {
+        try {
+          await write({ name, namespace: cluster.api.namespace });
+          return;
+        } catch (error) {
+          if (hasStatus(error, 404)) return;
+          cluster.log.warn(`Could not ${what} the pod ${name}, and will try again: ${explain(error)}`);
+          await pause(RETRY_MS);
+        }
+      }
+    });
+    return this.last;
+  }
+}

@@ -1,0 +1,84 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { randomBytes } from 'node:crypto';
+import { PlatformError } from '../../../../api/errors.js';
+import { BUILD_STEP_BLAMES_CODE } from '../../../../api/protocol/fetcher.js';
+import type { BuildOrder } from '../backend.js';
+import { explain, hasStatus } from './api/kube-api.js';
+import type { Cluster } from './cluster.js';
+import { ContainerLog } from './logs/container-log.js';
+import { buildJob } from './manifests/build-job.js';
+import { CONTAINER, labelOf, nameOf } from './manifests/labels.js';
+import { containerProblem, containerStatus, describeExit, schedulingProblem, statusesOf } from './pod-status.js';
+
+const failed = (detail: string): PlatformError => new PlatformError('function_load_failed', detail);
+
+/** Undefined while the build goes on. */
+export function buildOutcome(pod: V1Pod, deleted: boolean): 'built' | PlatformError | undefined {
+  if (containerStatus(pod, CONTAINER.upload)?.state?.terminated?.exitCode === 0) return 'built';
+  if (deleted || pod.metadata?.deletionTimestamp) return new PlatformError('unavailable', "The build's pod was deleted.");
+  if (pod.status?.phase === 'Failed' && pod.status.message) {
+    return new PlatformError('unavailable', `The build's pod was stopped: ${pod.status.message}`);
+  }
+  for (const { name, state } of statusesOf(pod)) {
+    const exit = state?.terminated;
+    if (!exit || exit.exitCode === 0) continue;
+    if (name === CONTAINER.build || exit.reason !== 'Error') return failed(describeExit(pod, name, exit));
+    const detail = exit.message?.trim() ?? describeExit(pod, name, exit);
+    return exit.exitCode === BUILD_STEP_BLAMES_CODE ? failed(detail) : new PlatformError('unavailable', detail);
+  }
+  const problem = containerProblem(pod);
+  return problem === undefined ? undefined : failed(problem);
+}
+
+/** Runs one build as a Job, which is gone afterwards however it ends. */
+export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<void> {
+  const { api } = cluster;
+  const { namespace } = api;
+  const run = randomBytes(5).toString('hex');
+  const body = buildJob(cluster.installation, order, run, await cluster.owner({ fresh: true }));
+  const signal = AbortSignal.any([order.signal, AbortSignal.timeout(order.timeoutSeconds * 1000)]);
+  let log: ContainerLog | undefined;
+  let hindrance: string | undefined = 'Its pod was never made; the events of the namespace tell why.';
+  let unsubscribe: (() => void) | undefined;
+
+  const outcome = new Promise<'built' | PlatformError>((resolve) => {
+    signal.addEventListener('abort', () => {
+      const late = `The build did not finish within ${order.timeoutSeconds} s. ${hindrance ?? ''}`.trim();
+      resolve(order.signal.aborted ? new PlatformError('unavailable', 'The build was called off.') : failed(late));
+    });
+    unsubscribe = cluster.pods.subscribe((pod, deleted) => {
+      if (labelOf(pod, 'build') !== run) return;
+      const problem = schedulingProblem(pod);
+      if (problem !== undefined && problem !== hindrance) order.output({ stream: 'platform', message: problem });
+      hindrance = problem;
+      const { running, terminated } = containerStatus(pod, CONTAINER.build)?.state ?? {};
+      const source = { pod: nameOf(pod), container: CONTAINER.build };
+      if (running ?? terminated) log ??= new ContainerLog(api, source, (line) => order.output(line));
+      const result = buildOutcome(pod, deleted);
+      if (result !== undefined) resolve(result);
+    });
+  });
+
+  try {
+    signal.throwIfAborted();
+    await api.batch.createNamespacedJob({ namespace, body }).catch((error: unknown) => {
+      const code = hasStatus(error, 400, 403, 422) ? 'function_load_failed' : 'unavailable';
+      throw new PlatformError(code, `Kubernetes did not take the build's Job: ${explain(error)}`);
+    });
+    const result = await outcome;
+    if (result !== 'built') throw result;
+  } finally {
+    unsubscribe?.();
+    await log?.finish();
+    await deleteJob(cluster, nameOf(body));
+  }
+}
+
+/** A Job that this fails to delete is ended by its own deadline. */
+export async function deleteJob({ api, log }: Cluster, name: string): Promise<void> {
+  await api.batch
+    .deleteNamespacedJob({ namespace: api.namespace, name, propagationPolicy: 'Background' })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 404)) log.warn(`Could not delete the Job ${name}: ${explain(error)}`);
+    });
+}

@@ -1,0 +1,117 @@
+import { afterAll, expect, test } from '@jest/globals';
+import { answer, createEnvironment, inTime, namesOf, underLoad, useRelease, WHERE } from './support/suite.js';
+
+const { cluster, release, platform } = useRelease();
+const LONG = 360_000;
+const KEEP = { idleSeconds: 3600 };
+
+afterAll(() => release.deploy(), LONG);
+
+/** Deleting a pod sends SIGTERM first, and the pool manager would hand over. A stopped process cannot. */
+async function killHolder() {
+  const holder = await release.leaseHolder();
+  await cluster.kubectl(['delete', 'pod', holder, '--grace-period=0', '--force']);
+  return holder;
+}
+
+test('first calls to 30 functions at once all succeed', async () => {
+  const functions = [];
+  for (let index = 0; index < 30; index++) functions.push(await platform.deploy(`module.exports = async () => 'f${index}';`));
+  const answers = await Promise.all(functions.map(({ path }) => answer(platform, path)));
+  expect(answers).toEqual(functions.map((_, index) => `f${index}`));
+}, LONG);
+
+test("a killed pool manager's standby serves cold calls within 20 s, while the same pod serves warm ones", async () => {
+  const [warm, cold] = [await platform.deploy(WHERE, KEEP), await platform.deploy(WHERE)];
+  const pod = await answer(platform, warm.path);
+  await inTime(async () => (await platform.api('GET', '/v1/environments/node/pool')).json.ready > 0);
+
+  const { answers, failures } = await underLoad(platform, warm.path, async () => {
+    const killed = await killHolder();
+    const since = Date.now();
+    await inTime(() => answer(platform, cold.path));
+    const took = Date.now() - since;
+    // Sooner than this, the Lease was released and the test has not shown what it claims.
+    expect(took).toBeGreaterThan(5000);
+    expect(took).toBeLessThan(20_000);
+    expect(await release.leaseHolder()).not.toBe(killed);
+  });
+  expect({ answers, failures }).toEqual({ answers: [pod], failures: [] });
+  expect(await platform.instances(warm.name)).toMatchObject([{ pod, state: 'serving' }]);
+});
+
+test('a pool manager that loses the Lease exits', async () => {
+  const holder = await release.leaseHolder();
+  const restarts = async () => (await cluster.get('pod', holder)).status.containerStatuses[0].restartCount;
+  const before = await restarts();
+  const spec = { holderIdentity: 'another', leaseDurationSeconds: 1 };
+  await cluster.kubectl(['patch', 'lease', 'fission-poolmgr', '--type=merge', '--patch', JSON.stringify({ spec })]);
+  await inTime(async () => (await restarts()) > before);
+  await cluster.kubectl(['wait', '--for=condition=Ready', `pod/${holder}`, '--timeout=90s']);
+});
+
+test('after a restart with 20 environments in use, pods are adopted and none is orphaned', async () => {
+  const functions = [];
+  for (let index = 0; index < 20; index++) {
+    const environment = await createEnvironment(platform);
+    const deployed = await platform.deploy(WHERE, { environment, ...KEEP });
+    functions.push({ ...deployed, environment });
+  }
+  const callAll = () => Promise.all(functions.map(({ path }) => inTime(() => answer(platform, path))));
+  const pods = await callAll();
+  const environments = functions.map(({ environment }) => environment.name).join(',');
+  const ours = (kind: string) => cluster.list(kind, `fission-ts/environment in (${environments})`);
+  await inTime(async () => expect(await ours('pods')).toHaveLength(40));
+  const deployments = namesOf(await ours('deployments'));
+
+  const stopped = await release.rolePods('poolmgr');
+  await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=0']);
+  await cluster.kubectl(['wait', '--for=delete', ...namesOf(stopped).map((name) => `pod/${name}`), '--timeout=90s']);
+  expect(await release.leaseHolder()).toBeUndefined();
+
+  // As a crash would leave them: one pod specialized but not yet relabelled, and one whose function is gone.
+  const [unlabelled, abandoned] = functions;
+  const [pool] = await release.made('deployments', { environment: unlabelled.environment.name });
+  const [replicaSet] = await release.made('replicasets', { environment: unlabelled.environment.name });
+  await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=0']);
+  await inTime(async () => expect(await release.made('pods', { pool: pool.metadata.name })).toEqual([]));
+  await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=2']);
+  const forgotten = Object.fromEntries(['function', 'uid', 'stamp', 'native'].map((key) => [`fission-ts/${key}`, null]));
+  const metadata = { labels: { ...forgotten, ...replicaSet.spec.selector.matchLabels }, ownerReferences: [] };
+  await cluster.kubectl(['patch', 'pod', pods[0], '--type=merge', '--patch', JSON.stringify({ metadata })]);
+  await platform.api('DELETE', `/v1/functions/${abandoned.name}?cascade=true`);
+
+  await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=2']);
+  for (const [index, { name, path }] of functions.entries()) {
+    if (name === abandoned.name) continue;
+    await inTime(async () => expect(await platform.instances(name)).toMatchObject([{ pod: pods[index] }]));
+    expect(await answer(platform, path)).toBe(pods[index]);
+  }
+  await inTime(async () => expect(namesOf(await release.made('pods', { function: unlabelled.name }))).toEqual([pods[0]]));
+  await inTime(async () => expect(namesOf(await ours('pods'))).not.toContain(pods[1]));
+  expect(namesOf(await ours('deployments'))).toEqual(deployments);
+
+  await platform.cleanUp();
+  await inTime(async () => expect(namesOf(await ours('deployments,pods'))).toEqual([]));
+}, LONG);
+
+test('helm upgrade under steady load rolls every role and instance, and fails no call', async () => {
+  const router = { replicas: 2 };
+  await release.deploy({ router });
+  const { path } = await platform.deploy(WHERE, KEEP);
+  const pod = await answer(platform, path);
+  const roles = await Promise.all(['controller', 'router', 'poolmgr'].map((role) => release.rolePods(role)));
+  const old = [...namesOf(roles.flat()), pod];
+
+  const { answers, failures } = await underLoad(platform, path, async () => {
+    await release.deploy({ router, env: [{ name: 'REVISION', value: '2' }], runtimeImages: { node: cluster.images['node-runtime'] } });
+    await inTime(async () => {
+      const left = namesOf((await cluster.get('pods')).items).filter((name) => old.includes(name));
+      expect(left).toEqual([]);
+    });
+  });
+  expect(failures).toEqual([]);
+  expect(answers.length).toBeGreaterThan(1);
+  const { spec } = await cluster.get('pod', await answer(platform, path));
+  expect(spec.containers[0].image).toBe(cluster.images['node-runtime']);
+}, LONG);

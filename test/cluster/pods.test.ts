@@ -1,0 +1,106 @@
+import { expect, test } from '@jest/globals';
+import { expectProblem } from '../support/platform.js';
+import { answer, createEnvironment, inTime, logOf, namesOf, useRelease, WHERE } from './support/suite.js';
+
+const { cluster, release, platform } = useRelease();
+
+test('a claimed pod leaves its pool, which refills, and a deleted one is replaced on the next call', async () => {
+  const environment = await createEnvironment(platform);
+  const { name, uid, path } = await platform.deploy(WHERE, { environment });
+  const first = await answer(platform, path);
+
+  await inTime(async () => expect(namesOf(await release.made('pods', { function: name, uid }))).toEqual([first]));
+  const { metadata } = await cluster.get('pod', first);
+  expect(metadata.labels).not.toHaveProperty(['fission-ts/pool']);
+  expect(metadata.ownerReferences).toMatchObject([{ kind: 'ConfigMap', name: 'fission-functions', controller: true }]);
+  await inTime(async () => (await platform.api('GET', `/v1/environments/${environment.name}/pool`)).json.ready === 1);
+
+  await cluster.kubectl(['delete', 'pod', first]);
+  expect(await answer(platform, path)).not.toBe(first);
+
+  await platform.cleanUp();
+  for (const kind of ['deployments', 'pods']) {
+    await inTime(async () => expect(namesOf(await release.made(kind, { environment: environment.name }))).toEqual([]));
+  }
+});
+
+test('a pod whose runtime was restarted is deleted, and its last words are kept', async () => {
+  const { name, path } = await platform.deploy(`module.exports = async ({ request }) => {
+    if (request.query.exit) { console.log('last words'); setTimeout(() => process.exit(3), 50); }
+    return require('node:os').hostname();
+  };`);
+  const first = await answer(platform, `${path}?exit=1`);
+
+  await inTime(async () => expect(await logOf(platform, name)).toMatch(/last words[^]*exited with code 3/));
+  expect(await answer(platform, path)).not.toBe(first);
+  await inTime(async () => expect(namesOf(await release.made('pods'))).not.toContain(first));
+});
+
+test("an environment's pod settings apply, and its text stays text", async () => {
+  const settings = {
+    resources: { limits: { memory: '200Mi' } },
+    nodeSelector: { 'kubernetes.io/os': 'linux' },
+    tolerations: [{ key: 'dedicated', operator: 'Exists' }],
+    imagePullSecrets: [{ name: 'registry' }],
+  };
+  const environment = await createEnvironment(platform, {
+    ...settings,
+    env: { PRICE: '$(HOME) costs $$5' },
+    podLabels: { team: 'blue', 'fission-ts/role': 'controller' },
+    podAnnotations: { note: 'a: b' },
+    serviceAccountName: 'default',
+  });
+  const { path } = await platform.deploy(
+    `module.exports = async () => ({
+      pod: require('node:os').hostname(),
+      price: process.env.PRICE,
+      hasToken: require('node:fs').existsSync('/var/run/secrets/kubernetes.io/serviceaccount/token'),
+    });`,
+    { environment },
+  );
+  const seen = JSON.parse(await answer(platform, path));
+  expect(seen).toMatchObject({ price: '$(HOME) costs $$5', hasToken: true });
+
+  const { metadata, spec } = await cluster.get('pod', seen.pod);
+  expect(metadata).toMatchObject({ labels: { team: 'blue' }, annotations: { note: 'a: b' } });
+  expect(metadata.labels).not.toHaveProperty(['fission-ts/role']);
+  expect({ ...spec, resources: spec.containers[0].resources, tolerations: [spec.tolerations[0]] }).toMatchObject(settings);
+});
+
+test('a pool shrinks without taking the pods that are claimed meanwhile', async () => {
+  const environment = await createEnvironment(platform, { pool: { min: 4, max: 4 } });
+  const functions = await Promise.all([1, 2, 3].map(() => platform.deploy(WHERE, { environment })));
+  const pool = async () => (await platform.api('GET', `/v1/environments/${environment.name}/pool`)).json;
+  await inTime(async () => (await pool()).ready === 4);
+
+  const [, ...pods] = await Promise.all([
+    platform.write('PATCH', `/v1/environments/${environment.name}`, { pool: { min: 1, max: 1 } }),
+    ...functions.map(({ path }) => answer(platform, path)),
+  ]);
+  await inTime(async () => expect(await release.made('pods', { environment: environment.name })).toHaveLength(4));
+  expect(await Promise.all(functions.map(({ path }) => answer(platform, path)))).toEqual(pods);
+});
+
+test("an image that speaks only Fission's plain protocol serves a function", async () => {
+  const environment = await createEnvironment(platform, { runtime: null, runContainerImageUrl: cluster.images.plain });
+  const { name, path } = await platform.deploy('hello', { environment, entrypoint: 'main' });
+  expect(await answer(platform, path)).toBe('hello from main');
+  await inTime(async () => expect(await logOf(platform, name)).toContain(`called ${path}`));
+
+  await platform.createRoute('/v2/specialize', name);
+  const json = { filepath: '/etc/hostname', functionName: 'other' };
+  expect((await platform.call('/v2/specialize', { json })).status).toBeGreaterThanOrEqual(400);
+  expect(await answer(platform, path)).toBe('hello from main');
+
+  const needy = await platform.deploy('hello', { environment, env: { A: 'b' } });
+  expectProblem(await platform.call(needy.path), 502, 'function_load_failed');
+});
+
+test.each([
+  ['node-runtime', 'node', `module.exports = async () => 'small';`],
+  ['shell-runtime', 'shell', '#!/bin/sh\nprintf small'],
+  ['python-runtime', 'python', `def main():\n    return 'small'\n`],
+])('the %s image serves a function', async (target, runtime, code) => {
+  const environment = await createEnvironment(platform, { runtime, runContainerImageUrl: cluster.images[target] });
+  expect(await answer(platform, (await platform.deploy(code, { environment })).path)).toBe('small');
+});
