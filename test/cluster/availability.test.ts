@@ -7,19 +7,24 @@ const KEEP = { idleSeconds: 3600 };
 
 afterAll(() => release.deploy(), LONG);
 
-/** Deleting a pod sends SIGTERM first, and the pool manager would hand over. A stopped process cannot. */
+/** SIGKILL comes within the shutdown delay, before the pool manager has begun to hand over. */
 async function killHolder() {
   const holder = await release.leaseHolder();
-  await cluster.kubectl(['delete', 'pod', holder, '--grace-period=0', '--force']);
+  await cluster.kubectl(['delete', 'pod', holder, '--grace-period=1']);
   return holder;
 }
 
-test('first calls to 30 functions at once all succeed', async () => {
-  const functions = [];
-  for (let index = 0; index < 30; index++) functions.push(await platform.deploy(`module.exports = async () => 'f${index}';`));
-  const answers = await Promise.all(functions.map(({ path }) => answer(platform, path)));
-  expect(answers).toEqual(functions.map((_, index) => `f${index}`));
-}, LONG);
+test(
+  'first calls to 30 functions at once all succeed',
+  async () => {
+    const functions = [];
+    for (let index = 0; index < 30; index++)
+      functions.push(await platform.deploy(`module.exports = async () => 'f${index}';`));
+    const answers = await Promise.all(functions.map(({ path }) => answer(platform, path)));
+    expect(answers).toEqual(functions.map((_, index) => `f${index}`));
+  },
+  LONG,
+);
 
 test("a killed pool manager's standby serves cold calls within 20 s, while the same pod serves warm ones", async () => {
   const [warm, cold] = [await platform.deploy(WHERE, KEEP), await platform.deploy(WHERE)];
@@ -50,68 +55,84 @@ test('a pool manager that loses the Lease exits', async () => {
   await cluster.kubectl(['wait', '--for=condition=Ready', `pod/${holder}`, '--timeout=90s']);
 });
 
-test('after a restart with 20 environments in use, pods are adopted and none is orphaned', async () => {
-  const functions = [];
-  for (let index = 0; index < 20; index++) {
-    const environment = await createEnvironment(platform);
-    const deployed = await platform.deploy(WHERE, { environment, ...KEEP });
-    functions.push({ ...deployed, environment });
-  }
-  const callAll = () => Promise.all(functions.map(({ path }) => inTime(() => answer(platform, path))));
-  const pods = await callAll();
-  const environments = functions.map(({ environment }) => environment.name).join(',');
-  const ours = (kind: string) => cluster.list(kind, `fission-ts/environment in (${environments})`);
-  await inTime(async () => expect(await ours('pods')).toHaveLength(40));
-  const deployments = namesOf(await ours('deployments'));
+test(
+  'after a restart with 20 environments in use, pods are adopted and none is orphaned',
+  async () => {
+    const functions = [];
+    for (let index = 0; index < 20; index++) {
+      const environment = await createEnvironment(platform);
+      const deployed = await platform.deploy(WHERE, { environment, ...KEEP });
+      functions.push({ ...deployed, environment });
+    }
+    const callAll = () => Promise.all(functions.map(({ path }) => inTime(() => answer(platform, path))));
+    const pods = await callAll();
+    const environments = functions.map(({ environment }) => environment.name).join(',');
+    const ours = (kind: string) => cluster.list(kind, `fission-ts/environment in (${environments})`);
+    await inTime(async () => expect(await ours('pods')).toHaveLength(40));
+    const deployments = namesOf(await ours('deployments'));
 
-  const stopped = await release.rolePods('poolmgr');
-  await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=0']);
-  await cluster.kubectl(['wait', '--for=delete', ...namesOf(stopped).map((name) => `pod/${name}`), '--timeout=90s']);
-  expect(await release.leaseHolder()).toBeUndefined();
+    const stopped = await release.rolePods('poolmgr');
+    await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=0']);
+    await cluster.kubectl(['wait', '--for=delete', ...namesOf(stopped).map((name) => `pod/${name}`), '--timeout=90s']);
+    expect(await release.leaseHolder()).toBeUndefined();
 
-  // As a crash would leave them: one pod specialized but not yet relabelled, and one whose function is gone.
-  const [unlabelled, abandoned] = functions;
-  const [pool] = await release.made('deployments', { environment: unlabelled.environment.name });
-  const [replicaSet] = await release.made('replicasets', { environment: unlabelled.environment.name });
-  await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=0']);
-  await inTime(async () => expect(await release.made('pods', { pool: pool.metadata.name })).toEqual([]));
-  await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=2']);
-  const forgotten = Object.fromEntries(['function', 'uid', 'stamp', 'native'].map((key) => [`fission-ts/${key}`, null]));
-  const metadata = { labels: { ...forgotten, ...replicaSet.spec.selector.matchLabels }, ownerReferences: [] };
-  await cluster.kubectl(['patch', 'pod', pods[0], '--type=merge', '--patch', JSON.stringify({ metadata })]);
-  await platform.api('DELETE', `/v1/functions/${abandoned.name}?cascade=true`);
+    // As a crash would leave them: one pod specialized but not yet relabelled, and one whose function is gone.
+    const [unlabelled, abandoned] = functions;
+    const [pool] = await release.made('deployments', { environment: unlabelled.environment.name });
+    const [replicaSet] = await release.made('replicasets', { environment: unlabelled.environment.name });
+    await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=0']);
+    await inTime(async () => expect(await release.made('pods', { pool: pool.metadata.name })).toEqual([]));
+    await cluster.kubectl(['scale', `deployment/${pool.metadata.name}`, '--replicas=2']);
+    const forgotten = Object.fromEntries(
+      ['function', 'uid', 'stamp', 'native'].map((key) => [`fission-ts/${key}`, null]),
+    );
+    const metadata = { labels: { ...forgotten, ...replicaSet.spec.selector.matchLabels }, ownerReferences: [] };
+    await cluster.kubectl(['patch', 'pod', pods[0], '--type=merge', '--patch', JSON.stringify({ metadata })]);
+    await platform.api('DELETE', `/v1/functions/${abandoned.name}?cascade=true`);
 
-  await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=2']);
-  for (const [index, { name, path }] of functions.entries()) {
-    if (name === abandoned.name) continue;
-    await inTime(async () => expect(await platform.instances(name)).toMatchObject([{ pod: pods[index] }]));
-    expect(await answer(platform, path)).toBe(pods[index]);
-  }
-  await inTime(async () => expect(namesOf(await release.made('pods', { function: unlabelled.name }))).toEqual([pods[0]]));
-  await inTime(async () => expect(namesOf(await ours('pods'))).not.toContain(pods[1]));
-  expect(namesOf(await ours('deployments'))).toEqual(deployments);
+    await cluster.kubectl(['scale', 'deployment/fission-poolmgr', '--replicas=2']);
+    for (const [index, { name, path }] of functions.entries()) {
+      if (name === abandoned.name) continue;
+      await inTime(async () => expect(await platform.instances(name)).toMatchObject([{ pod: pods[index] }]));
+      expect(await answer(platform, path)).toBe(pods[index]);
+    }
+    await inTime(async () =>
+      expect(namesOf(await release.made('pods', { function: unlabelled.name }))).toEqual([pods[0]]),
+    );
+    await inTime(async () => expect(namesOf(await ours('pods'))).not.toContain(pods[1]));
+    expect(namesOf(await ours('deployments'))).toEqual(deployments);
 
-  await platform.cleanUp();
-  await inTime(async () => expect(namesOf(await ours('deployments,pods'))).toEqual([]));
-}, LONG);
+    await platform.cleanUp();
+    await inTime(async () => expect(namesOf(await ours('deployments,pods'))).toEqual([]));
+  },
+  LONG,
+);
 
-test('helm upgrade under steady load rolls every role and instance, and fails no call', async () => {
-  const router = { replicas: 2 };
-  await release.deploy({ router });
-  const { path } = await platform.deploy(WHERE, KEEP);
-  const pod = await answer(platform, path);
-  const roles = await Promise.all(['controller', 'router', 'poolmgr'].map((role) => release.rolePods(role)));
-  const old = [...namesOf(roles.flat()), pod];
+test(
+  'helm upgrade under steady load rolls every role and instance, and fails no call',
+  async () => {
+    const router = { replicas: 2 };
+    await release.deploy({ router });
+    const { path } = await platform.deploy(WHERE, KEEP);
+    const pod = await answer(platform, path);
+    const roles = await Promise.all(['controller', 'router', 'poolmgr'].map((role) => release.rolePods(role)));
+    const old = [...namesOf(roles.flat()), pod];
 
-  const { answers, failures } = await underLoad(platform, path, async () => {
-    await release.deploy({ router, env: [{ name: 'REVISION', value: '2' }], runtimeImages: { node: cluster.images['node-runtime'] } });
-    await inTime(async () => {
-      const left = namesOf((await cluster.get('pods')).items).filter((name) => old.includes(name));
-      expect(left).toEqual([]);
+    const { answers, failures } = await underLoad(platform, path, async () => {
+      await release.deploy({
+        router,
+        env: [{ name: 'REVISION', value: '2' }],
+        runtimeImages: { node: cluster.images['node-runtime'] },
+      });
+      await inTime(async () => {
+        const left = namesOf((await cluster.get('pods')).items).filter((name) => old.includes(name));
+        expect(left).toEqual([]);
+      });
     });
-  });
-  expect(failures).toEqual([]);
-  expect(answers.length).toBeGreaterThan(1);
-  const { spec } = await cluster.get('pod', await answer(platform, path));
-  expect(spec.containers[0].image).toBe(cluster.images['node-runtime']);
-}, LONG);
+    expect(failures).toEqual([]);
+    expect(answers.length).toBeGreaterThan(1);
+    const { spec } = await cluster.get('pod', await answer(platform, path));
+    expect(spec.containers[0].image).toBe(cluster.images['node-runtime']);
+  },
+  LONG,
+);

@@ -23,7 +23,6 @@ export class Release {
     const defaults = {
       image: { repository, tag },
       runtimeImages: { python: cluster.images['python-runtime'] },
-      shutdownDelay: 3,
       controller: small,
       // `Platform.settle` waits for one router only.
       router: { ...small, replicas: 1 },
@@ -56,7 +55,9 @@ export class Release {
     const { name, cluster, values } = this;
     const members = Array.from({ length: values.etcd.replicas ?? 1 }, (_, index) => `data-${name}-etcd-${index}`);
     const existing = await cluster.kubectl(['get', 'persistentvolumes', '--output', 'name']);
-    const claims = [`${name}-files`, ...members].filter((claim) => !existing.includes(`/${cluster.namespace}-${claim}\n`));
+    const claims = [`${name}-files`, ...members].filter(
+      (claim) => !existing.includes(`/${cluster.namespace}-${claim}\n`),
+    );
     mkdirSync('/run/volumes', { recursive: true });
     for (const claim of claims) {
       const path = mkdtempSync(`/run/volumes/${claim}-`);
@@ -88,7 +89,9 @@ export class Release {
       target[key] = `http://${cluster.nodeAddress}:${service.spec.ports[0].nodePort}`;
     }
     for (const key of Object.keys(DOORS)) {
-      await eventually(() => fetch(`${target[key]}/healthz`, { signal: AbortSignal.timeout(2000) }), { intervalMs: 250 });
+      await eventually(() => fetch(`${target[key]}/healthz`, { signal: AbortSignal.timeout(2000) }), {
+        intervalMs: 250,
+      });
     }
     return target;
   }
@@ -115,7 +118,9 @@ export class Release {
   /** For a failed run. */
   async describe() {
     const selector = `app.kubernetes.io/instance=${this.name},fission-ts/role!=etcd`;
-    const logs = await this.cluster.kubectl(['logs', '--selector', selector, '--prefix', '--tail', '200']).catch(String);
+    const logs = await this.cluster
+      .kubectl(['logs', '--selector', selector, '--prefix', '--tail', '200'])
+      .catch(String);
     const warnings = logs.split('\n').filter((line) => !line.includes('"level":"info"'));
     return `${await this.cluster.kubectl(['get', 'pods'])}\n${warnings.slice(-40).join('\n')}`;
   }

@@ -2,7 +2,8 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { randomBytes } from 'node:crypto';
 import { PlatformError } from '../../../../api/errors.js';
 import { BUILD_STEP_BLAMES_CODE } from '../../../../api/protocol/fetcher.js';
-import type { BuildOrder } from '../backend.js';
+import type { BuildOrder, Output } from '../backend.js';
+import { LastWords } from '../process/last-words.js';
 import { explain, hasStatus } from './api/kube-api.js';
 import type { Cluster } from './cluster.js';
 import { ContainerLog } from './logs/container-log.js';
@@ -15,7 +16,8 @@ const failed = (detail: string): PlatformError => new PlatformError('function_lo
 /** Undefined while the build goes on. */
 export function buildOutcome(pod: V1Pod, deleted: boolean): 'built' | PlatformError | undefined {
   if (containerStatus(pod, CONTAINER.upload)?.state?.terminated?.exitCode === 0) return 'built';
-  if (deleted || pod.metadata?.deletionTimestamp) return new PlatformError('unavailable', "The build's pod was deleted.");
+  if (deleted || pod.metadata?.deletionTimestamp)
+    return new PlatformError('unavailable', "The build's pod was deleted.");
   if (pod.status?.phase === 'Failed' && pod.status.message) {
     return new PlatformError('unavailable', `The build's pod was stopped: ${pod.status.message}`);
   }
@@ -41,6 +43,12 @@ export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<voi
   let hindrance: string | undefined = 'Its pod was never made; the events of the namespace tell why.';
   let unsubscribe: (() => void) | undefined;
 
+  const lastWords = new LastWords();
+  const output = (line: Output): void => {
+    lastWords.add(line);
+    order.output(line);
+  };
+
   const outcome = new Promise<'built' | PlatformError>((resolve) => {
     signal.addEventListener('abort', () => {
       const late = `The build did not finish within ${order.timeoutSeconds} s. ${hindrance ?? ''}`.trim();
@@ -53,25 +61,27 @@ export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<voi
       hindrance = problem;
       const { running, terminated } = containerStatus(pod, CONTAINER.build)?.state ?? {};
       const source = { pod: nameOf(pod), container: CONTAINER.build };
-      if (running ?? terminated) log ??= new ContainerLog(api, source, (line) => order.output(line));
+      if (running ?? terminated) log ??= new ContainerLog(api, source, output);
       const result = buildOutcome(pod, deleted);
       if (result !== undefined) resolve(result);
     });
   });
 
+  let result: Awaited<typeof outcome>;
   try {
     signal.throwIfAborted();
     await api.batch.createNamespacedJob({ namespace, body }).catch((error: unknown) => {
       const code = hasStatus(error, 400, 403, 422) ? 'function_load_failed' : 'unavailable';
       throw new PlatformError(code, `Kubernetes did not take the build's Job: ${explain(error)}`);
     });
-    const result = await outcome;
-    if (result !== 'built') throw result;
+    result = await outcome;
   } finally {
     unsubscribe?.();
     await log?.finish();
     await deleteJob(cluster, nameOf(body));
   }
+  if (result === 'built') return;
+  throw result.code === 'function_load_failed' ? failed(`${result.message}\n${lastWords.text}`.trim()) : result;
 }
 
 /** A Job that this fails to delete is ended by its own deadline. */
