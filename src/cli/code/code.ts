@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, statSync } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { hasDependencies, parseManifest } from '../../api/project.js';
 import type { RuntimeName } from '../../api/resources/defaults.js';
 import { badInput } from '../failure.js';
 import { showStatus } from '../output/terminal.js';
@@ -27,8 +28,17 @@ export interface CodeOptions {
   leaveOut: string[];
 }
 
+function hasPackagesToInstall(root: string): boolean {
+  try {
+    return hasDependencies(parseManifest(readFileSync(path.join(root, 'package.json'))));
+  } catch (error) {
+    // The builder says what is wrong with a broken one.
+    return error instanceof SyntaxError;
+  }
+}
+
 export function deployedFolder(root: string, { build, leaveOut }: CodeOptions): DeployedFolder {
-  return new DeployedFolder(root, { willInstall: build && existsSync(path.join(root, 'package.json')), leaveOut });
+  return new DeployedFolder(root, { willInstall: build && hasPackagesToInstall(root), leaveOut });
 }
 
 type Upload = Pick<Code, 'file' | 'filename' | 'runtime'>;

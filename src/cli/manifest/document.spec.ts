@@ -10,20 +10,20 @@ function problemsOf(act) {
   return [];
 }
 
-test('text stays as it was typed, and numbers stay numbers, through anchors too', () => {
+test('the field decides the type of a value, with quotes or without, through anchors too', () => {
   const { value } = new YamlFile(
     'f.yaml',
     `x-common: &common { timeoutSeconds: 5, env: { ZIP: 01234, VERSION: 1.10, DEBUG: True } }
 functions:
   007: { <<: *common, build: false }
-  env: { minInstances: 1 }
+  env: { minInstances: "1", build: 'true', env: { maxCalls: 2 } }
 routes:
   a: { backends: [{ function: 007, weight: 1 }] }`,
   );
   expect(value).toMatchObject({
     functions: {
       '007': { timeoutSeconds: 5, build: false, env: { ZIP: '01234', VERSION: '1.10', DEBUG: 'True' } },
-      env: { minInstances: 1 },
+      env: { minInstances: 1, build: true, env: { maxCalls: '2' } },
     },
     routes: { a: { backends: [{ function: '007', weight: 1 }] } },
   });
@@ -36,6 +36,8 @@ test.each([
   ['a: 1\ncron: */5', 'f.yaml:2: */5 names no anchor'],
   ['a: 1\ncron: */5 * * * *', 'needs quotes'],
   ['a: &a\n  b: *a', 'f.yaml:2: *a holds itself'],
+  ['```yaml\na: 1\n```', 'f.yaml:1: remove the ```'],
+  ['a:\u00a0b\nc: 1', 'f.yaml:1: use plain spaces'],
   ['a: “b”', 'typographic quotes'],
 ])('%j is refused with its line', (source, message) => {
   expect(problemsOf(() => new YamlFile('f.yaml', source))).toEqual([expect.stringContaining(message)]);

@@ -17,12 +17,13 @@ import { count } from '../output/words.js';
 
 export type Path = (string | number)[];
 
-/** Where a value is text, so that `PORT: 8080` and `VERSION: 1.10` arrive as they were typed. */
-const TEXT_FIELDS = new Set([
-  ...['env', 'labels', 'parameters', 'nodeSelector', 'podLabels', 'podAnnotations', 'requests', 'limits', 'command'],
-  ...['project', 'secrets', 'function', 'environment', 'source', 'envFile', 'entrypoint', 'body', 'name', 'value'],
-]);
+const NUMBER_FIELD = /(Seconds|Percent|Bytes|Instances?|Queued|Calls)$|^(min|max|weight)$/;
+const BOOLEAN_FIELD = /^(build|canary|stripPrefix|credentials|allowOverlap|suspended)$/;
+/** Mappings whose keys are the user's own. */
+const KEYED_FIELD = /^(env|labels|parameters|nodeSelector|podLabels|podAnnotations)$/;
+const BOOLEANS = new Map(Object.entries({ true: true, yes: true, false: false, no: false }));
 
+const SPACE_ADVICE = 'use plain spaces instead of no-break ones';
 const STAR_ADVICE = 'a value that starts with * needs quotes';
 
 const YAML_ADVICE: Record<string, string> = {
@@ -32,18 +33,25 @@ const YAML_ADVICE: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: 'a value with ": " in it needs quotes, or this line is indented wrongly',
 };
 
-function explain({ code, message }: YAMLError): string {
+function explain({ code, message, pos }: YAMLError, source: string): string {
+  const [rest = ''] = source.slice(pos[0]).split('\n', 1);
+  if (rest.startsWith('```')) return 'remove the ``` lines around the YAML';
+  if (rest.includes('\u00a0')) return SPACE_ADVICE;
   return YAML_ADVICE[code] ?? (/\balias\b/i.test(message) ? STAR_ADVICE : message);
 }
 
-function keepText(typed: unknown, text: unknown, path: Path): unknown {
-  const inner = (value: unknown, key: string | number): unknown =>
-    keepText(value, (text as Record<string | number, unknown> | undefined)?.[key], [...path, key]);
-  if (Array.isArray(typed)) return typed.map(inner);
-  if (isFields(typed)) return Object.fromEntries(Object.entries(typed).map(([key, value]) => [key, inner(value, key)]));
-  // The second key is a resource's name, which may be anything.
-  const isText = path.some((key, at) => at !== 1 && TEXT_FIELDS.has(String(key)));
-  return isText && typed !== null ? text : typed;
+/** The field decides a value's type, and quotes do not: `VERSION: 1.10` is text, and `timeoutSeconds: "10"` a number. */
+function withTypes(value: unknown, path: string[]): unknown {
+  const field = path.at(-1) ?? '';
+  // Above the third level, keys are sections and names.
+  if (path.length > 2 && path.at(-2) !== 'versions' && KEYED_FIELD.test(field)) return value;
+  if (Array.isArray(value)) return value.map((item, index) => withTypes(item, [...path, String(index)]));
+  if (isFields(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withTypes(item, [...path, key])]));
+  }
+  if (typeof value !== 'string') return value;
+  if (NUMBER_FIELD.test(field) && /^-?\d*\.?\d+$/.test(value)) return Number(value);
+  return BOOLEAN_FIELD.test(field) ? (BOOLEANS.get(value.toLowerCase()) ?? value) : value;
 }
 
 /** A YAML file that knows the line of each value, and collects the problems found in it. */
@@ -61,12 +69,11 @@ export class YamlFile {
     this.document = parseDocument(source, { ...options, lineCounter: this.lines });
     // After the first, a parser's errors are mostly its own confusion.
     const [error] = [...this.document.errors, ...this.document.warnings];
-    if (error) this.note(error.pos[0], explain(error));
-    else this.checkNodes();
+    if (error) this.note(error.pos[0], explain(error, source));
+    else this.prepareNodes();
     this.check();
     try {
-      const text: unknown = parseDocument(source, { ...options, schema: 'failsafe' }).toJS({ maxAliasCount: 10_000 });
-      this.value = keepText(this.document.toJS({ maxAliasCount: 10_000 }), text, []);
+      this.value = withTypes(this.document.toJS({ maxAliasCount: 10_000 }), []);
     } catch (cause) {
       this.note(0, messageOf(cause));
     }
@@ -90,17 +97,20 @@ export class YamlFile {
     this.problems.push({ line: Math.max(1, this.lines.linePos(offset).line), text });
   }
 
-  private checkNodes(): void {
+  /** Leaves every scalar as it was typed, and finds the slips that YAML would read without a word. */
+  private prepareNodes(): void {
     visit(this.document, {
       Alias: (_key, alias, above) => {
         const target = alias.resolve(this.document);
         const advice = target ? 'holds itself' : `names no anchor; ${STAR_ADVICE}`;
         if (!target || above.includes(target)) this.note(alias.range?.[0] ?? 0, `*${alias.source} ${advice}`);
       },
-      Scalar: (_key, { type, source = '', range }) => {
+      Scalar: (_key, node) => {
+        const { type, source = '', range } = node;
+        if (typeof node.value === 'number' || typeof node.value === 'boolean') node.value = source;
         if (type !== 'PLAIN') return;
         if (/^[“‘„].*[”’“]$/.test(source)) this.note(range?.[0] ?? 0, `use " or ' instead of typographic quotes`);
-        if (/^\u00a0|\u00a0$/.test(source)) this.note(range?.[0] ?? 0, 'use plain spaces instead of no-break ones');
+        if (/^\u00a0|\u00a0$/.test(source)) this.note(range?.[0] ?? 0, SPACE_ADVICE);
       },
     });
   }

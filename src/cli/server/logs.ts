@@ -48,9 +48,7 @@ export interface LogOptions {
 
 export async function showLog(api: Api, name: string, options: LogOptions): Promise<void> {
   const { follow, tail, build } = options;
-  // The build of interest is the last one, which is not the live one if it failed.
-  const newest = build ? (await api.versions('function', name)).at(-1)?.metadata.uid : undefined;
-  const uid = (await api.fullUid('function', name, options.uid)) ?? newest;
+  const uid = await api.fullUid('function', name, options.uid);
   const [log, query] = build ? (['build-logs', { uid, follow }] as const) : (['logs', { tail }] as const);
   let empty = true;
   for await (const line of follow && !build ? followLog(api, name, tail) : api.logLines(name, log, { query })) {
@@ -61,4 +59,3 @@ export async function showLog(api: Api, name: string, options: LogOptions): Prom
   }
   if (empty) note(build ? 'That version has no build log.' : `${name} has logged nothing.`);
 }
-
