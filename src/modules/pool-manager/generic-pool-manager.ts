@@ -131,7 +131,10 @@ export class GenericPoolManager {
       const lookup = { since: performance.now(), resolve, reject };
       version.lookups.add(lookup);
       signal?.addEventListener('abort', () => {
-        if (version.lookups.delete(lookup)) reject(new PlatformError('unavailable', 'The lookup was given up.'));
+        if (!version.lookups.delete(lookup)) return;
+        reject(new PlatformError('unavailable', 'The lookup was given up.'));
+        if (version.lookups.size === 0) version.lowerTarget();
+        this.autoscaler.reconcile(version);
       });
       this.autoscaler.reconcile(version);
     });

@@ -134,11 +134,14 @@ export class Autoscaler {
       idleMs: retired ? MOMENT_MS : Math.max(settings.idleSeconds * 1000, MOMENT_MS),
     };
     const { knownUntil } = this.hub;
+    const inFlight = serving.reduce((total, { id }) => total + load.inFlight(id), 0);
+    // A function without a queue refuses calls instead, and those show in the peak.
+    const queued = settings.maxQueued === 0 ? Math.max(0, load.peak - inFlight) : load.queued;
     return targetInstances(version.target, limits, {
       lookups: lookups.size,
       // With no instance and no lookup, a queue is one that the router is about to fail.
-      queued: serving.length > 0 || lookups.size > 0 ? load.queued : 0,
-      inFlight: serving.reduce((total, { id }) => total + load.inFlight(id), 0),
+      queued: serving.length > 0 || lookups.size > 0 ? queued : 0,
+      inFlight,
       recentPeak: now - knownUntil > STALE_REPORT_MS ? Infinity : highest(version.peaks),
       idleMs: deleted ? Infinity : knownUntil - (retired ? version.calledAt : version.busyAt),
     });

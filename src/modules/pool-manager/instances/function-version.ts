@@ -64,5 +64,7 @@ export class FunctionVersion implements VersionRef {
       this.lookups.delete(lookup);
       lookup.reject(error);
     }
+    // Nothing is tried again unasked.
+    if (this.inState('loading', 'serving').length === 0) this.target = 0;
   }
 }

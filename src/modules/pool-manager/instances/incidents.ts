@@ -37,7 +37,7 @@ export class Incidents {
     // One that was loading is its launcher's to explain.
     if (state === 'loading') return;
     if (!ending || instance.drain?.reason === 'unreachable')
-      this.versions.note(version, `The instance ended: ${reason}`, id);
+      this.versions.note(version, reason, id);
     if (state === 'serving') {
       this.metrics.instanceEnded('died');
       this.lost(instance, reason);

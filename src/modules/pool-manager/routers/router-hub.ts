@@ -38,8 +38,8 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
   private seq = 0;
   private readonly sets = new Map<string, InstanceSet>();
   private readonly routers = new Map<RouterLink, RouterState>();
-  /** When a router that may still be serving was last lost. */
-  private lostAt = -Infinity;
+  /** The last router that was lost while it may still be serving. */
+  private lost: { at: number; heardAt: number } | undefined;
 
   get connected(): number {
     return this.routers.size;
@@ -47,23 +47,23 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
 
   /** All calls up to this time have been reported. */
   get knownUntil(): number {
-    let time = this.awaitsReturn ? this.lostAt : performance.now();
+    let time = this.awaited?.heardAt ?? performance.now();
     for (const { heardAt, ack } of this.routers.values()) time = Math.min(time, ack < 0 ? -Infinity : heardAt);
     return time;
   }
 
-  private get awaitsReturn(): boolean {
-    return performance.now() - this.lostAt < RECONNECT_MS;
+  private get awaited(): { heardAt: number } | undefined {
+    return this.lost && performance.now() - this.lost.at < RECONNECT_MS ? this.lost : undefined;
   }
 
   /** For a start that adopted instances: their routers are not connected yet. */
-  expectRouters(): void {
-    this.lostAt = performance.now();
+  expectRouters(heardAt = performance.now()): void {
+    this.lost = { at: performance.now(), heardAt };
   }
 
   /** For a stop, after which no router can connect. */
   expectNoRouters(): void {
-    this.lostAt = -Infinity;
+    this.lost = undefined;
   }
 
   attach(link: RouterLink): void {
@@ -74,7 +74,9 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
 
   /** `finished` is for a router that said goodbye, and so has no calls left. */
   detach(link: RouterLink, finished: boolean): void {
-    if (this.routers.delete(link) && !finished) this.expectRouters();
+    const router = this.routers.get(link);
+    this.routers.delete(link);
+    if (router && !finished) this.expectRouters(router.heardAt);
   }
 
   receive(link: RouterLink, report: RouterReport): void {
@@ -109,7 +111,7 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
   }
 
   acknowledged(seq: number): boolean {
-    return !this.awaitsReturn && [...this.routers.values()].every(({ ack }) => ack >= seq);
+    return !this.awaited && [...this.routers.values()].every(({ ack }) => ack >= seq);
   }
 
   /** Summed over the routers' last reports. */

@@ -9,7 +9,8 @@ import { RouterHub, type RouterLink } from './router-hub.js';
 
 /** For one report, and for what a router has left unread. It gets a snapshot when it connects again. */
 const MAX_BYTES = 32 * 2 ** 20;
-const NORMAL_CLOSURE = 1000;
+/** A closing handshake with the normal code, or with none. */
+const GOODBYES = [1000, 1005];
 
 const isCount = (value: unknown): boolean => typeof value === 'number' && value >= 0;
 
@@ -56,7 +57,7 @@ export class RouterStream {
       peer.terminate();
     };
     peer.on('error', drop);
-    peer.on('close', (code) => this.hub.detach(link, code === NORMAL_CLOSURE));
+    peer.on('close', (code) => this.hub.detach(link, GOODBYES.includes(code)));
     peer.on('message', (data: Buffer) => {
       try {
         this.hub.receive(link, parseReport(data.toString()));

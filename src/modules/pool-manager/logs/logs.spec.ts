@@ -1,0 +1,70 @@
+import 'reflect-metadata';
+import { expect, test } from '@jest/globals';
+import { EventEmitter, once } from 'node:events';
+import { PassThrough } from 'node:stream';
+import { FunctionLogs } from './function-logs.js';
+import { LogStreams } from './log-streams.js';
+import { LogTail } from './log-tail.js';
+
+const line = (message: string) => ({ stream: 'stdout' as const, message, instance: 'i', uid: 'u' });
+const messages = (lines: string[]) => lines.map((text) => JSON.parse(text).message);
+const logsWith = (config: any) => new FunctionLogs(new EventEmitter() as any, config);
+
+test('a tail keeps the last lines, in order, within its bound', () => {
+  const tail = new LogTail(2000);
+  for (let n = 1000; n < 2000; n++) tail.append(line(`é${n}`));
+  const kept = messages(tail.last());
+  expect(kept.length).toBeGreaterThan(15);
+  expect(kept).toEqual(kept.map((_, index) => `é${2000 - kept.length + index}`));
+  expect(Buffer.byteLength(tail.last().join(''))).toBeLessThanOrEqual(2000);
+  expect([messages(tail.last(1)), tail.last(0)]).toEqual([['é1999'], []]);
+});
+
+test('an endless line is cut, and says so', () => {
+  const tail = new LogTail(2 ** 20);
+  tail.append(line('x'.repeat(5_000_000)));
+  expect(messages(tail.last())[0]).toMatch(/^x{16384}\.\.\. \[4983616 more characters]$/);
+});
+
+test("a flood pushes out only the flooder's own lines", () => {
+  const logs = logsWith({ maxLogBytes: 1000, maxTotalLogBytes: 5000 });
+  logs.append('quiet', line('hello'));
+  for (let n = 0; n < 10_000; n++) logs.append('flood', line('noise'));
+  expect(messages(logs.of('quiet').last())).toEqual(['hello']);
+});
+
+test('past the overall bound, the logs that were written longest ago go first', () => {
+  const logs = logsWith({ maxLogBytes: 1000, maxTotalLogBytes: 1000 });
+  const names = Array.from({ length: 50 }, (_, n) => `f${n}`);
+  for (const name of names) logs.append(name, line('hello'));
+  const kept = names.filter((name) => logs.of(name).bytes > 0);
+  expect(kept).toEqual(names.slice(-Math.floor(1000 / logs.of('f49').bytes)));
+});
+
+test('a follower who does not read holds a bounded backlog, and is told what was skipped', async () => {
+  const tail = new LogTail(1000);
+  const reader = new PassThrough({ encoding: 'utf8' });
+  new LogStreams().send(tail, { follow: true }, () => reader);
+  for (let n = 0; n < 5000; n++) tail.append(line('x'.repeat(1000)));
+  expect(reader.writableLength).toBeLessThan(1.1 * 2 ** 20);
+
+  let text = '';
+  reader.on('data', (chunk) => (text += chunk));
+  await once(reader, 'drain');
+  tail.append(line('later'));
+  tail.close();
+  await once(reader, 'end');
+  const read = messages(text.trim().split('\n'));
+  expect(read.slice(-2)).toEqual([expect.stringContaining(`${5002 - read.length} lines were skipped`), 'later']);
+});
+
+test('followers are bounded, and one who leaves makes room', async () => {
+  const streams = new LogStreams();
+  const follow = (reader = new PassThrough()) => streams.send(new LogTail(10), { follow: true }, () => reader);
+  const first = new PassThrough();
+  follow(first);
+  for (let n = 1; n < 256; n++) follow();
+  expect(follow).toThrow('At most 256');
+  await once(first.destroy(), 'close');
+  expect(follow).not.toThrow();
+});

@@ -1,0 +1,87 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { backOffMs } from './back-off.js';
+import { planSteps, targetInstances } from './function-scaling.js';
+import { addPeak, highest } from './peak.js';
+import { isClogged } from './stuck.js';
+
+describe('targetInstances', () => {
+  const limits = { minInstances: 0, maxInstances: 5, requestsPerInstance: 10, idleMs: 1000 };
+  const quiet = { lookups: 0, queued: 0, inFlight: 0, recentPeak: 0, idleMs: 0 };
+
+  test.each([
+    ['nothing asks for one', 0, {}, 0],
+    ['many lookups share one', 0, { lookups: 50 }, 1],
+    ['queued calls bring more', 1, { inFlight: 10, queued: 11 }, 3],
+    ['maxInstances holds', 1, { inFlight: 10, queued: 999 }, 5],
+    ['a past peak starts none', 1, { recentPeak: 40 }, 1],
+    ['a past peak keeps them', 4, { recentPeak: 35 }, 4],
+    ['spare ones go', 4, { recentPeak: 11 }, 2],
+    ['the last one stays until idle', 4, { idleMs: 999 }, 1],
+    ['an idle version has none', 4, { recentPeak: 40, idleMs: 1000 }, 0],
+  ])('%s', (_title, previous, demand, expected) => {
+    expect(targetInstances(previous, limits, { ...quiet, ...demand })).toBe(expected);
+  });
+
+  test('minInstances stay although idle', () => {
+    expect(targetInstances(0, { ...limits, minInstances: 2 }, { ...quiet, idleMs: Infinity })).toBe(2);
+  });
+});
+
+describe('planSteps', () => {
+  const member = (fields = {}) => ({ loading: false, outdated: false, inFlight: 0, ...fields });
+
+  test('unproven code gets one instance at a time', () => {
+    expect(planSteps(9, [], false).start).toBe(1);
+    expect(planSteps(9, [member({ loading: true })], false).start).toBe(0);
+    expect(planSteps(9, [member()], true).start).toBe(8);
+  });
+
+  test('the least busy instance goes first', () => {
+    const members = [3, 1, 2].map((inFlight) => member({ inFlight }));
+    expect(planSteps(2, members, true)).toEqual({ start: 0, drain: [members[1]] });
+  });
+
+  test('a roll ends, never serves from fewer than before, and never has more than one extra', () => {
+    const roll = (target: number, proven: boolean) => {
+      let members = Array.from({ length: target }, () => member({ outdated: true }));
+      for (let round = 0; round <= 2 * target; round++) {
+        const { start, drain } = planSteps(target, members, proven);
+        members = members.filter((one) => !drain.includes(one));
+        expect(members.length).toBeGreaterThanOrEqual(target);
+        members.push(...Array.from({ length: start }, () => member()));
+        expect(members.length).toBeLessThanOrEqual(target + 1);
+      }
+      expect(members).toEqual(Array.from({ length: target }, () => member()));
+    };
+    fc.assert(fc.property(fc.integer({ min: 1, max: 8 }), fc.boolean(), roll), { seed: 1, numRuns: 20 });
+  });
+
+  test('an outdated instance stays while its replacement loads', () => {
+    expect(planSteps(1, [member({ outdated: true }), member({ loading: true })], true)).toEqual({ start: 0, drain: [] });
+  });
+});
+
+test('a peak is the highest sample within the window', () => {
+  const check = (values: number[]) => {
+    let peaks = [];
+    values.forEach((value, now) => {
+      peaks = addPeak(peaks, value, now, 5);
+      expect(highest(peaks)).toBe(Math.max(...values.slice(Math.max(0, now - 4), now + 1)));
+    });
+  };
+  fc.assert(fc.property(fc.array(fc.nat(9), { maxLength: 30 }), check), { seed: 1 });
+});
+
+test('the back-off doubles, up to a bound', () => {
+  expect([0, 1, 2, 3, 6, 5000].map(backOffMs)).toEqual([0, 1000, 2000, 4000, 30_000, 30_000]);
+});
+
+test.each([
+  [{ running: 1, awaited: 0, timeouts: 1, requestsPerInstance: 1 }, true],
+  [{ running: 1, awaited: 1, timeouts: 1, requestsPerInstance: 1 }, false],
+  [{ running: 90, awaited: 0, timeouts: 1, requestsPerInstance: 100 }, false],
+  [{ running: 60, awaited: 10, timeouts: 70, requestsPerInstance: 100 }, true],
+])('isClogged(%j) is %s', (workload, expected) => {
+  expect(isClogged(workload)).toBe(expected);
+});

@@ -1,0 +1,106 @@
+import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { FakeBackend, START_MS } from '../../../../test/support/pool-manager/fake-backend.js';
+import { verifyTicket } from '../../../api/protocol/ticket.js';
+import { GenericPool } from './generic-pool.js';
+
+const environment = (fields = {}): any => ({
+  ...{ metadata: { name: 'node' }, runtime: 'node', env: {}, pool: { min: 2, max: 6, idleSeconds: 60 }, ...fields },
+});
+
+let backend: FakeBackend;
+let pool: GenericPool;
+let taken: string[];
+
+function pass(ms: number) {
+  for (let passed = 0; passed < ms; passed += START_MS) {
+    pool.tick(performance.now());
+    pool.resize(pool.wish().size);
+    jest.advanceTimersByTime(START_MS);
+  }
+}
+
+function claim(uid: string, fields = {}) {
+  const take = ({ id }) => {
+    taken.push(uid);
+    void pool.specialize(id, { name: 'f', uid }, 'none', new AbortController().signal);
+  };
+  pool.claim(uid, { count: 1, urgent: true, held: 0, take, ...fields });
+}
+
+beforeEach(() => {
+  jest.useFakeTimers();
+  backend = new FakeBackend();
+  pool = new GenericPool('node', backend as any, { token: 'key', scaleDownDelay: 10 } as any);
+  backend.observer = { ready: (instance) => pool.add(instance), gone: (id) => pool.remove(id) };
+  pool.configure(environment());
+  taken = [];
+});
+afterEach(() => void jest.useRealTimers());
+
+test('starts nothing until it is used, and then fills to its minimum', () => {
+  pass(1000);
+  expect(backend.pools.size).toBe(0);
+  pool.touch();
+  pass(200);
+  expect(pool.info).toEqual({ ready: 2, desired: 2 });
+});
+
+test('serves a claim before returning, with a ticket for that instance and version alone', () => {
+  pool.touch();
+  pass(200);
+  claim('v1');
+  const [{ id, ticket }] = backend.orders;
+  expect(verifyTicket(ticket, 'key')).toMatchObject({ purpose: 'run', instance: id, name: 'f', uid: 'v1' });
+  expect(pool.info.ready).toBe(1);
+});
+
+test('an empty pool makes claims wait, and serves the neediest first', () => {
+  claim('warm-up', { urgent: false });
+  claim('hog', { count: 2, held: 1 });
+  claim('first');
+  claim('gave-up');
+  pool.withdraw('gave-up');
+  expect(taken).toEqual([]);
+  pass(300);
+  expect(taken).toEqual(['first', 'hog', 'hog', 'warm-up']);
+  expect(new Set(backend.orders.map(({ id }) => id)).size).toBe(4);
+});
+
+test('grows with the rate of claims up to its maximum, and shrinks again', () => {
+  claim('v1', { count: 30 });
+  pass(2000);
+  expect(taken).toHaveLength(30);
+  expect(pool.info).toEqual({ ready: 6, desired: 6 });
+  pass(13_000);
+  expect(pool.info).toEqual({ ready: 2, desired: 2 });
+});
+
+test('is reaped when idle, and comes back with the next claim', () => {
+  pool.touch();
+  pass(60_200);
+  expect(pool.info).toEqual({ ready: 0, desired: 0 });
+  expect(backend.instances.size).toBe(0);
+  claim('v1');
+  pass(200);
+  expect(taken).toEqual(['v1']);
+});
+
+test('hands out no instance of an earlier environment', () => {
+  pool.touch();
+  pass(200);
+  // A real backend takes a while to end them.
+  backend.observer.gone = () => {};
+  pool.configure(environment({ env: { A: '2' } }));
+  claim('v1');
+  expect(taken).toEqual([]);
+  pass(200);
+  expect(backend.instances.get(backend.orders[0].id).template).toBe('{"A":"2"}');
+});
+
+test('says why an environment cannot be run, until it is mended', () => {
+  pool.configure(environment({ runtime: undefined }));
+  expect(pool.unusable).toMatchObject({ code: 'function_load_failed', message: 'It needs a container.' });
+  expect(pool.info.problem).toBe('It needs a container.');
+  pool.configure(environment());
+  expect(pool.unusable).toBeUndefined();
+});

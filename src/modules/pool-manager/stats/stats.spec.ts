@@ -1,0 +1,49 @@
+import { expect, test } from '@jest/globals';
+import { pass, startPoolManager } from '../../../../test/support/pool-manager/harness.js';
+import { Metrics } from '../../platform/metrics/metrics.js';
+import { FunctionStatistics } from './function-statistics.js';
+import { percentile } from './percentile.js';
+
+test.each([
+  [[], 0.5, undefined],
+  [[0, 0, 0, 10], 0.5, 7.5],
+  [[90, 0, 0, 0, 10], 0.95, 17.5],
+  [[...Array(15).fill(0), 1], 0.5, 60_000],
+])('percentile(%j, %d) is %s', (counts, share, expected) => {
+  expect(percentile(counts, share)).toBe(expected);
+});
+
+test('counts add up over routers, the series forgets, and a deleted function leaves nothing', async () => {
+  const pm = await startPoolManager();
+  const statistics = pm.app.get(FunctionStatistics);
+  const scrape = async () => {
+    let text = '';
+    for await (const piece of pm.app.get(Metrics).scrape()) text += piece;
+    return text;
+  };
+  const routers = [pm.connectRouter(), pm.connectRouter()];
+  const ref = await pm.deploy('f', { minInstances: 0, idleSeconds: 3600 });
+  await pm.lookUp(ref);
+  for (const router of routers) {
+    router.has(ref, { calls: 10, errors: 1, latency: [0, 0, 0, 10] });
+    router.has(ref, {});
+  }
+  const versions = [{ uid: ref.uid, calls: 20, errors: 2 }];
+  expect(statistics.of('f')).toMatchObject({ versions, series: [{ calls: 20, errors: 2, coldStarts: 1, p50Ms: 7.5 }] });
+  expect((await scrape()).split('\n')).toEqual(
+    expect.arrayContaining([
+      'fission_poolmgr_cold_starts_total{function="f"} 1',
+      'fission_poolmgr_instances{function="f",state="serving"} 1',
+      'fission_poolmgr_pool_desired{environment="node"} 3',
+      'fission_poolmgr_routers 2',
+    ]),
+  );
+
+  await pass(15 * 60_000);
+  expect(statistics.of('f')).toMatchObject({ versions, series: [] });
+  pm.controller.delete('function', 'f');
+  await pass(0);
+  routers[0].has(ref, { calls: 1 });
+  await pass(1000);
+  expect(await scrape()).not.toContain('function="f"');
+});
