@@ -54,8 +54,18 @@ export class FakeRouter {
   close() {}
 
   /** What it has from now on. */
-  has(ref, { queued = 0, inFlight = {} as Record<string, number>, calls = 0, errors = 0, latency = [] as number[] }) {
-    const peak = Object.values(inFlight).reduce((sum, count) => sum + count, queued);
+  has(
+    ref,
+    {
+      queued = 0,
+      refused = 0,
+      inFlight = {} as Record<string, number>,
+      calls = 0,
+      errors = 0,
+      latency = [] as number[],
+    },
+  ) {
+    const peak = Object.values(inFlight).reduce((sum, count) => sum + count, queued + refused);
     this.load.set(ref.uid, { ...ref, queued, inFlight, peak, calls, errors, latency });
     this.report();
   }

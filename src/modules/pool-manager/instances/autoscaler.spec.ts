@@ -31,6 +31,13 @@ describe('scaling', () => {
     expect(pm.instances('f')).toMatchObject([{ id, state: 'serving' }]);
   });
 
+  test('a function without a queue scales on the calls that it refused', async () => {
+    const { pm, router, ref, id } = await serving({ requestsPerInstance: 1, maxQueued: 0 });
+    router.has(ref, { inFlight: { [id]: 1 }, refused: 1 });
+    await pass(100);
+    expect(pm.instances('f')).toHaveLength(2);
+  });
+
   test('keeps minInstances of live and pinned versions warm with no call, and replaces one that dies', async () => {
     const pm = await startPoolManager({
       prepare(controller) {
@@ -159,12 +166,11 @@ describe('after an incident', () => {
   test.each([
     ['timeout', 'answers', (uid) => ({ uid, inFlight: 0 }), true],
     ['timeout', 'is silent', () => 'silent', false],
-    ['timeout', 'is full of calls that never end', (uid) => ({ uid, inFlight: 1 }), false],
     ['timeout', 'is a plain image', () => 'listening', false],
     ['crashed', 'is a plain image that listens', () => 'listening', true],
     ['unreachable', 'holds another version', () => ({ uid: 'other', inFlight: 0 }), false],
   ])('of type %s, an instance that %s', async (type, _how, answer, stays) => {
-    const { pm, router, ref, id } = await serving({ requestsPerInstance: 1 });
+    const { pm, router, ref, id } = await serving();
     pm.probe.ask.mockImplementation(async () => answer(ref.uid));
     router.report([{ ...ref, type, instance: id, requestId: 'r1', detail: 'Why.' }]);
     expect(router.sets.get(ref.uid)).toEqual([]);

@@ -1,8 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import type { CallIncident } from '../../../api/protocol/pool.js';
-import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
-import { isClogged } from '../policies/stuck.js';
-import { RouterHub } from '../routers/router-hub.js';
 import { PoolMetrics } from '../stats/pool-metrics.js';
 import { Drainer } from './drainer.js';
 import { InstanceProbe, type ProbeResult } from './instance-probe.js';
@@ -11,13 +8,18 @@ import { Versions } from './versions.js';
 
 /** An instance that ends by itself sooner than this after loading may be doing so every time. */
 const EARLY_EXIT_MS = 10_000;
-/** Time for a runtime to stop a call that timed out. */
-const ABORT_MS = 1200;
 
 const VERDICTS = {
-  stuck: 'The instance is stuck, as in an endless loop or in calls that never end, and is replaced.',
+  stuck: 'The instance is stuck, as in an endless loop, and is replaced.',
   unreachable: 'The instance cannot be reached, and is replaced.',
 };
+
+/** A plain image cannot say whether it is stuck, so a timeout is taken to mean that it is. */
+function judge(result: ProbeResult, uid: string, timedOut: boolean): keyof typeof VERDICTS | 'healthy' {
+  if (result === 'silent') return 'stuck';
+  if (result === 'listening') return timedOut ? 'stuck' : 'healthy';
+  return result !== 'unreachable' && result.uid === uid ? 'healthy' : 'unreachable';
+}
 
 /** Acts on what goes wrong with instances that serve: deaths, timeouts and broken connections. */
 @Injectable()
@@ -26,7 +28,6 @@ export class Incidents {
     private readonly versions: Versions,
     private readonly drainer: Drainer,
     private readonly probe: InstanceProbe,
-    private readonly hub: RouterHub,
     private readonly metrics: PoolMetrics,
   ) {}
 
@@ -36,8 +37,7 @@ export class Incidents {
     this.versions.remove(instance);
     // One that was loading is its launcher's to explain.
     if (state === 'loading') return;
-    if (!ending || instance.drain?.reason === 'unreachable')
-      this.versions.note(version, reason, id);
+    if (!ending || instance.drain?.reason === 'unreachable') this.versions.note(version, reason, id);
     if (state === 'serving') {
       this.metrics.instanceEnded('died');
       this.lost(instance, reason);
@@ -62,9 +62,7 @@ export class Incidents {
       this.versions.note(version, `${what}: ${detail}`, incident.instance, requestId);
     }
     const instance = this.versions.instance(incident.instance);
-    if (instance?.version !== version) return;
-    if (type === 'timeout') instance.timeouts++;
-    if (instance.state === 'serving' && !instance.suspect) void this.examine(instance, type === 'timeout');
+    if (instance?.state === 'serving' && !instance.suspect) void this.examine(instance, type === 'timeout');
   }
 
   /** New calls go elsewhere, or wait, until the instance has answered: a healthy one does within milliseconds. */
@@ -72,11 +70,7 @@ export class Incidents {
     const { version } = instance;
     instance.suspect = true;
     this.versions.publish(version);
-    let verdict = this.judge(instance, await this.probe.ask(instance), timedOut);
-    if (verdict === 'clogged') {
-      await new Promise((resolve) => setTimeout(resolve, ABORT_MS));
-      verdict = this.judge(instance, await this.probe.ask(instance), timedOut);
-    }
+    const verdict = judge(await this.probe.ask(instance), version.uid, timedOut);
     instance.suspect = false;
     if (!version.instances.has(instance) || instance.ending) return;
     if (verdict === 'unreachable') this.avoided(instance);
@@ -86,20 +80,6 @@ export class Incidents {
       this.drainer.drain(instance, 'stuck');
     }
     this.versions.emit('changed', version);
-  }
-
-  private judge(
-    instance: Instance,
-    result: ProbeResult,
-    timedOut: boolean,
-  ): keyof typeof VERDICTS | 'clogged' | 'healthy' {
-    if (result === 'silent') return 'stuck';
-    if (result === 'listening') return timedOut ? 'stuck' : 'healthy';
-    const { id, version, timeouts } = instance;
-    if (result === 'unreachable' || result.uid !== version.uid) return 'unreachable';
-    const { requestsPerInstance } = version.settings ?? FUNCTION_DEFAULTS;
-    const awaited = this.hub.loadOf(version.uid).inFlight(id);
-    return isClogged({ running: result.inFlight, awaited, timeouts, requestsPerInstance }) ? 'clogged' : 'healthy';
   }
 
   private lost({ version, since }: Instance, cause: string): void {

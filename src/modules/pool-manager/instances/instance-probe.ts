@@ -16,8 +16,12 @@ export class InstanceProbe {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     try {
       if (!native) return await this.connect(new URL(url), signal);
-      const { headers, body } = await request(url, { headers: { [RUNTIME_HEADER.probe]: '1' }, reset: true, signal });
-      if (headers[RUNTIME_HEADER.native] === '1') return (await body.json()) as RuntimeState;
+      const { statusCode, headers, body } = await request(url, {
+        headers: { [RUNTIME_HEADER.probe]: '1' },
+        reset: true,
+        signal,
+      });
+      if (statusCode === 200 && headers[RUNTIME_HEADER.native] === '1') return (await body.json()) as RuntimeState;
       await body.dump();
       return 'unreachable';
     } catch {

@@ -25,7 +25,6 @@ export interface Instance extends Omit<BackendInstance, 'assignment'> {
   outdated: boolean;
   /** Kept from the routers while it is checked. */
   suspect: boolean;
-  timeouts: number;
   drain?: Drain | undefined;
   /** The backend has been told to end it. */
   ending: boolean;

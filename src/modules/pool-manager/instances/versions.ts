@@ -71,7 +71,6 @@ export class Versions extends EventEmitter<{ changed: [FunctionVersion] }> {
       since: performance.now(),
       outdated: false,
       suspect: false,
-      timeouts: 0,
       ending: false,
     };
     version.instances.add(instance);

@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { backOffMs } from './back-off.js';
 import { planSteps, targetInstances } from './function-scaling.js';
 import { addPeak, highest } from './peak.js';
-import { isClogged } from './stuck.js';
 
 describe('targetInstances', () => {
   const limits = { minInstances: 0, maxInstances: 5, requestsPerInstance: 10, idleMs: 1000 };
@@ -58,7 +57,10 @@ describe('planSteps', () => {
   });
 
   test('an outdated instance stays while its replacement loads', () => {
-    expect(planSteps(1, [member({ outdated: true }), member({ loading: true })], true)).toEqual({ start: 0, drain: [] });
+    expect(planSteps(1, [member({ outdated: true }), member({ loading: true })], true)).toEqual({
+      start: 0,
+      drain: [],
+    });
   });
 });
 
@@ -75,13 +77,4 @@ test('a peak is the highest sample within the window', () => {
 
 test('the back-off doubles, up to a bound', () => {
   expect([0, 1, 2, 3, 6, 5000].map(backOffMs)).toEqual([0, 1000, 2000, 4000, 30_000, 30_000]);
-});
-
-test.each([
-  [{ running: 1, awaited: 0, timeouts: 1, requestsPerInstance: 1 }, true],
-  [{ running: 1, awaited: 1, timeouts: 1, requestsPerInstance: 1 }, false],
-  [{ running: 90, awaited: 0, timeouts: 1, requestsPerInstance: 100 }, false],
-  [{ running: 60, awaited: 10, timeouts: 70, requestsPerInstance: 100 }, true],
-])('isClogged(%j) is %s', (workload, expected) => {
-  expect(isClogged(workload)).toBe(expected);
 });
