@@ -2,6 +2,7 @@
 import { transformFile } from '@swc/core';
 import { chmod, copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import { buildConsole } from './lib/build-console.mjs';
 import { BUILD_STAMP, buildFingerprint, filesUnder, root } from './lib/checkout.mjs';
 
 const readJson = async (name) => JSON.parse(await readFile(path.join(root, name), 'utf8'));
@@ -22,6 +23,6 @@ async function emit(file) {
 
 const fingerprint = buildFingerprint();
 await rm(dist, { recursive: true, force: true });
-await Promise.all(filesUnder(source).map(emit));
+await Promise.all([...filesUnder(source).map(emit), buildConsole(source, dist)]);
 for (const bin of Object.values((await readJson('package.json')).bin)) await chmod(path.join(root, bin), 0o755);
 await writeFile(BUILD_STAMP, fingerprint);

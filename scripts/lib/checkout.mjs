@@ -17,7 +17,9 @@ export function filesUnder(folder) {
 
 /** Changes whenever an input of the build does. */
 export function buildFingerprint() {
-  const sources = filesUnder(path.join(root, 'src')).map((file) => path.join('src', file));
+  const sources = filesUnder(path.join(root, 'src'))
+    .filter((file) => !/\.(spec|generated)\.ts$|__pycache__/.test(file))
+    .map((file) => path.join('src', file));
   const hash = createHash('sha256');
   for (const file of [...sources, 'package.json', '.swcrc', 'nest-cli.json', path.join('scripts', 'build.mjs')]) {
     hash.update(file).update(readFileSync(path.join(root, file)));

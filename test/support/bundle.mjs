@@ -40,10 +40,10 @@ export class Bundle extends Daemon {
  * A private installation: all roles in one process on the embedded store, or with `split`, three processes on etcd.
  * `controller`, `poolmgr` and `router` are its processes, `etcd` its store, and `target` what `Platform` takes.
  */
-export async function startInstallation({ split = false, flags = {}, env = {} } = {}) {
+export async function startInstallation({ split = false, onEtcd = split, flags = {}, env = {} } = {}) {
   const [controller, router, poolmgr, admin] = await freePorts(4);
   const dataDir = flags['data-dir'] ?? makeTempFolder();
-  const etcd = split ? await Etcd.create() : undefined;
+  const etcd = onEtcd ? await Etcd.create() : undefined;
   const all = {
     ...{ 'controller-port': controller, 'router-port': router, 'poolmgr-port': poolmgr, 'router-admin-port': admin },
     ...{ 'data-dir': dataDir, 'etcd-url': etcd?.url, ...flags },

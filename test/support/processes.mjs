@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -77,4 +77,13 @@ export class Daemon {
     }
     return this.exited;
   }
+}
+
+/** The ids of all processes below one. */
+export function descendantsOf(root) {
+  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' }).trim().split('\n');
+  const pairs = rows.map((row) => row.trim().split(/\s+/).map(Number));
+  const found = new Set([root]);
+  for (const parent of found) for (const [pid, ppid] of pairs) if (ppid === parent) found.add(pid);
+  return [...found].slice(1);
 }

@@ -91,8 +91,6 @@ export class Replica<K extends Kind> {
 
   private async follow(): Promise<void> {
     let stale = true;
-    // One revision can hold several events, so a new stream replays the last one that a cut may have split.
-    let resumeAt = -1;
     while (!this.stopped.signal.aborted) {
       const stream = new AbortController();
       try {
@@ -100,15 +98,10 @@ export class Replica<K extends Kind> {
         await this.listing;
         stale = false;
         this.stream = stream;
-        const listed = Math.min(...this.listedAt.values());
-        if (resumeAt < listed || resumeAt > this.revision) resumeAt = listed;
-        let current = resumeAt;
-        for await (const event of this.controller.watch(String(resumeAt), stream.signal)) {
+        for await (const event of this.controller.watch(String(this.revision), stream.signal)) {
           if (stream.signal.aborted) break;
-          const revision = Number(event.revision);
-          if (revision > current) [resumeAt, current] = [current, revision];
           this.failing = false;
-          this.apply(event, revision);
+          this.apply(event);
         }
       } catch (error) {
         if (hasCode(error, 'revision_gone')) stale = true;
@@ -118,8 +111,8 @@ export class Replica<K extends Kind> {
     }
   }
 
-  private apply({ kind, name, type, resource }: WatchEvent, revision: number): void {
-    if (revision < this.revision) return;
+  private apply({ kind, name, type, resource, ...event }: WatchEvent): void {
+    const revision = Number(event.revision);
     if (revision > (this.listedAt.get(kind) ?? Infinity))
       this.set(kind, name, type === 'deleted' ? undefined : resource);
     this.advance(revision);

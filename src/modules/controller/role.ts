@@ -1,6 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { Metrics } from '../platform/metrics/metrics.js';
 import type { RoleDefinition } from '../platform/role-app.js';
+import { serveConsole } from './console/serve-console.js';
 import { ControllerModule } from './controller.module.js';
 import { acceptBodies } from './http/bodies.js';
 import { measureRequests } from './http/request-metrics.js';
@@ -24,6 +25,7 @@ export const role: RoleDefinition = {
     measureRequests(fastify, app.get(Metrics).registry, app.get(OpenStreams));
     await acceptBodies(app, config);
     serveOpenApi(app);
+    serveConsole(app);
   },
 
   intercept(app) {

@@ -35,9 +35,6 @@ export class InfoController {
   @Get()
   @ApiExcludeEndpoint()
   async home(@Res() reply: FastifyReply): Promise<void> {
-    const hasConsole = ['/console', '/console/', '/console/*'].some((url) =>
-      reply.server.hasRoute({ method: 'GET', url }),
-    );
-    await reply.redirect(hasConsole ? '/console' : '/docs', 302);
+    await reply.redirect('console/');
   }
 }

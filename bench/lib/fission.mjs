@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { request } from 'undici';
+import { HttpClient } from '../../dist/api/clients/http-client.js';
+import { startInstallation } from '../../test/support/bundle.mjs';
+import { eventually } from '../../test/support/wait.mjs';
+
+export const HELLO = "module.exports = async () => 'hello';";
+
+/** After the pool is full, the time for its newest instance to finish what it does at start. */
+const SETTLE_MS = 300;
+
+export async function expectText(url, expected) {
+  const { statusCode, body } = await request(url);
+  const text = await body.text();
+  if (statusCode !== 200 || text !== expected)
+    throw new Error(`${url} answered ${statusCode} ${text}, not ${expected}`);
+}
+
+/** An installation, as the benchmarks drive it. */
+export class Fission {
+  /** Runs as users run it: default flags, with metrics, request ids and log capture on. */
+  static async start(defer, { split = false } = {}) {
+    const installation = await startInstallation({ split, onEtcd: false });
+    defer(() => installation.destroy());
+    return Object.assign(new Fission(installation.target), { installation });
+  }
+
+  count = 0;
+
+  constructor(target) {
+    this.target = target;
+    this.api = new HttpClient('controller', target.controllerUrl, target.token);
+  }
+
+  /** Creates a function and its route, and gives `{name, uid, url}`. Nothing calls or verifies it. */
+  async create(source, fields = {}) {
+    const name = `bench-${process.pid}-${this.count++}`;
+    const post = (path, json) => this.api.json(path, { method: 'POST', json: { metadata: { name }, ...json } });
+    const { uid } = await post('/v1/functions', { environment: { name: 'node' }, source, ...fields });
+    await post('/v1/triggers/http', { urlpattern: `/${name}`, function: { name } });
+    return { name, uid, url: `${this.target.routerUrl}/${name}` };
+  }
+
+  /** A hello function with exactly one instance, which is returned with it. */
+  async createWarm(source = HELLO) {
+    const created = await this.create(source, { minInstances: 1, maxInstances: 1, requestsPerInstance: 1000 });
+    await eventually(() => expectText(created.url, 'hello'));
+    const [instance] = await this.api.json(`/v1/functions/${created.name}/instances`);
+    return { ...created, instance };
+  }
+
+  remove({ name }) {
+    return this.api.done(`/v1/functions/${name}?cascade=true`, { method: 'DELETE' });
+  }
+
+  async settle(environment = 'node') {
+    await eventually(async () => {
+      const { ready, desired } = await this.api.json(`/v1/environments/${environment}/pool`);
+      return ready >= desired && (desired > 0 || environment !== 'node');
+    });
+    await sleep(SETTLE_MS);
+  }
+}

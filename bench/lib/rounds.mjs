@@ -1,0 +1,35 @@
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+
+export function percentile(values, percent) {
+  return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil((values.length * percent) / 100) - 1)];
+}
+
+export const median = (values) => percentile(values, 50);
+
+/**
+ * Measures each subject once a round, in an order that rotates, so that the machine's drift hits all alike.
+ * A subject that is undefined is missing, and stays so in the result.
+ */
+export async function alternate(subjects, rounds = ROUNDS) {
+  const names = Object.keys(subjects).filter((name) => subjects[name]);
+  const results = Object.fromEntries(names.map((name) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const index of names.keys()) {
+      const name = names[(index + round) % names.length];
+      results[name].push(await subjects[name]());
+    }
+  }
+  return results;
+}
+
+export async function timed(action) {
+  const start = performance.now();
+  await action();
+  return performance.now() - start;
+}
+
+export async function repeat(count, action) {
+  const results = [];
+  while (results.length < count) results.push(await action());
+  return results;
+}

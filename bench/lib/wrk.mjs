@@ -1,0 +1,22 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { cpuSeconds } from './usage.mjs';
+
+const SCRIPT = fileURLToPath(new URL('check.lua', import.meta.url));
+
+/** Loads a server, every answer of which must be "hello". With its `pid`, also gives its CPU time per call. */
+export async function wrk({ url, pid }, { connections = 64, seconds = 3, postBytes, headers = {} } = {}) {
+  const named = Object.entries(headers).flatMap(([name, value]) => ['-H', `${name}: ${value}`]);
+  const args = ['-t1', `-c${connections}`, `-d${seconds}s`, '--timeout', '20s', '-s', SCRIPT, ...named, url];
+  const before = pid && cpuSeconds(pid);
+  const { stdout } = await promisify(execFile)('wrk', postBytes ? [...args, '--', String(postBytes)] : args);
+  const result = JSON.parse(stdout.trim().split('\n').at(-1));
+  if (result.failed > 0 || result.calls === 0)
+    throw new Error(`${result.failed} of ${result.calls} calls to ${url} failed`);
+  return {
+    ...result,
+    perSecond: result.calls / result.seconds,
+    cpuUs: pid && ((cpuSeconds(pid) - before) * 1e6) / result.calls,
+  };
+}

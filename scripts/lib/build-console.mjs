@@ -1,0 +1,17 @@
+import { build } from 'esbuild';
+import path from 'node:path';
+
+/** Bundles the web console with its libraries, so that a browser needs nothing but the controller. */
+export function buildConsole(source, dist) {
+  return build({
+    entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((file) => path.join(source, 'console', file)),
+    outdir: path.join(dist, 'console'),
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    legalComments: 'linked',
+    logLevel: 'warning',
+  });
+}

@@ -1,0 +1,34 @@
+const KEY = 'fission-token';
+
+/** The API token. It lives as long as the browser tab, and never in a cookie, which other sites could make use of. */
+class Session {
+  /** Whether the server has asked for a token that we lack. */
+  locked = false;
+  private readonly listeners = new Set<() => void>();
+
+  get token(): string | null {
+    return sessionStorage.getItem(KEY);
+  }
+
+  signIn(token: string): void {
+    sessionStorage.setItem(KEY, token);
+    this.setLocked(false);
+  }
+
+  signOut(): void {
+    sessionStorage.removeItem(KEY);
+    this.setLocked(true);
+  }
+
+  subscribe(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  private setLocked(locked: boolean): void {
+    this.locked = locked;
+    for (const listener of this.listeners) listener();
+  }
+}
+
+export const session = new Session();

@@ -1,0 +1,75 @@
+import type { ComponentChildren } from 'preact';
+import { formatRelative } from '../format.js';
+
+const TONES: Record<string, string> = {
+  ready: 'good',
+  live: 'good',
+  serving: 'good',
+  pending: 'busy',
+  loading: 'busy',
+  draining: 'busy',
+  failed: 'bad',
+};
+
+export function Badge({ children, tone = TONES[children] }: { children: string; tone?: string }) {
+  return <span class={`badge ${tone ?? ''}`}>{children}</span>;
+}
+
+export function When({ time }: { time: string }) {
+  return (
+    <time dateTime={time} title={new Date(time).toLocaleString()}>
+      {formatRelative(time)}
+    </time>
+  );
+}
+
+export function Card({
+  title,
+  actions,
+  children,
+}: {
+  title?: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  return (
+    <section class="card" aria-label={title}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          {actions}
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+export function Field({ label, children }: { label: string; children: ComponentChildren }) {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      {children}
+    </label>
+  );
+}
+
+export function Form({
+  onSubmit,
+  children,
+  layout,
+}: {
+  onSubmit: () => void;
+  children: ComponentChildren;
+  layout?: string;
+}) {
+  const submit = (event: Event) => {
+    event.preventDefault();
+    onSubmit();
+  };
+  return (
+    <form class={layout} onSubmit={submit}>
+      {children}
+    </form>
+  );
+}

@@ -1,0 +1,30 @@
+import { useRef } from 'preact/hooks';
+
+/** A button for what cannot be undone: it asks first. */
+export function ConfirmButton({
+  label,
+  question,
+  onConfirm,
+}: {
+  label: string;
+  question: string;
+  onConfirm: () => void;
+}) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  return (
+    <>
+      <button class="quiet danger" onClick={() => dialog.current?.showModal()}>
+        {label}
+      </button>
+      <dialog ref={dialog} aria-label={question}>
+        <p>{question}</p>
+        <form method="dialog" class="row end">
+          <button>Cancel</button>
+          <button class="danger" onClick={onConfirm}>
+            {label}
+          </button>
+        </form>
+      </dialog>
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import { javascript } from '@codemirror/lang-javascript';
+import { python } from '@codemirror/lang-python';
+import { StreamLanguage, syntaxHighlighting } from '@codemirror/language';
+import { shell } from '@codemirror/legacy-modes/mode/shell';
+import { unifiedMergeView } from '@codemirror/merge';
+import { EditorState, type Extension, Prec } from '@codemirror/state';
+import { EditorView, keymap } from '@codemirror/view';
+import { classHighlighter } from '@lezer/highlight';
+import { basicSetup } from 'codemirror';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+
+function languageOf(filename: string): Extension {
+  if (filename.endsWith('.py')) return python();
+  if (/\.(ba)?sh$/.test(filename)) return StreamLanguage.define(shell);
+  return javascript({ typescript: /\.[cm]?ts$/.test(filename) });
+}
+
+/** Runs CodeMirror in an element. Tab is left to the browser, so the keyboard is never trapped. */
+function useCodeMirror(label: string, filename: string, doc: string, extensions: () => Extension, identity: unknown[]) {
+  const parent = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const common = [
+      basicSetup,
+      languageOf(filename),
+      syntaxHighlighting(classHighlighter),
+      EditorView.contentAttributes.of({ 'aria-label': label }),
+    ];
+    const view = new EditorView({ doc, extensions: [common, extensions()], parent: parent.current ?? undefined });
+    return () => view.destroy();
+  }, [filename, ...identity]);
+  return parent;
+}
+
+interface EditorProps {
+  filename: string;
+  /** The text at the start; to replace it, give the editor a new `key`. */
+  initial: string;
+  onChange: (text: string) => void;
+  onSave: () => void;
+}
+
+export function Editor(props: EditorProps) {
+  const latest = useRef(props);
+  latest.current = props;
+  const save = () => {
+    latest.current.onSave();
+    return true;
+  };
+  const extensions = () => [
+    Prec.highest(keymap.of(['Mod-s', 'Mod-Enter'].map((key) => ({ key, run: save })))),
+    EditorView.updateListener.of(({ docChanged, state }) => {
+      if (docChanged) latest.current.onChange(state.doc.toString());
+    }),
+  ];
+  return <div class="editor" ref={useCodeMirror('Code', props.filename, props.initial, extensions, [])} />;
+}
+
+export function Difference({
+  label,
+  filename,
+  before,
+  after,
+}: {
+  label: string;
+  filename: string;
+  before: string;
+  after: string;
+}) {
+  const extensions = () => [
+    EditorState.readOnly.of(true),
+    unifiedMergeView({ original: before, mergeControls: false, collapseUnchanged: {} }),
+  ];
+  return <div class="editor difference" ref={useCodeMirror(label, filename, after, extensions, [before, after])} />;
+}

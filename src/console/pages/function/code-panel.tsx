@@ -1,0 +1,87 @@
+import { useState } from 'preact/hooks';
+import { api, body } from '../../api/client.js';
+import { getSource, untilReady } from '../../api/functions.js';
+import { Card } from '../../components/basics.js';
+import { Editor } from '../../components/editor.js';
+import { Empty, Failure, Loaded } from '../../components/states.js';
+import { formatBytes } from '../../format.js';
+import { useAction } from '../../hooks/use-action.js';
+import { useQuery } from '../../hooks/use-query.js';
+import type { TabProps } from './function-page.js';
+
+/** Edits that are not deployed, by function. They outlast a visit to another page, and closing the tab asks first. */
+const drafts = new Map<string, string>();
+addEventListener('beforeunload', (event) => {
+  if (drafts.size > 0) event.preventDefault();
+});
+
+export function CodePanel({ current, onChange }: TabProps) {
+  const { name } = current.metadata;
+  const filename = current.filename ?? 'Code';
+  // The editor keeps the version that it opened, so that a deploy, here or elsewhere, never moves the cursor.
+  const [opened, setOpened] = useState({ version: current, count: 0 });
+  const stored = useQuery(`${opened.version.metadata.uid}/${opened.count}`, (signal) =>
+    getSource(opened.version, signal),
+  );
+  const [draft, setDraft] = useState(drafts.get(name));
+  const keep = (text: string | undefined) => {
+    if (text === undefined) drafts.delete(name);
+    else drafts.set(name, text);
+    setDraft(text);
+  };
+
+  const deploy = useAction(async () => {
+    const source = drafts.get(name);
+    if (source === undefined) return;
+    await untilReady(
+      await body(
+        api.PATCH('/v1/functions/{name}', { params: { path: { name }, query: { verify: true } }, body: { source } }),
+      ),
+    );
+    if (drafts.get(name) === source) keep(undefined);
+    onChange();
+  });
+  const discard = () => {
+    keep(undefined);
+    setOpened({ version: current, count: opened.count + 1 });
+  };
+
+  const settled = deploy.state === 'done' ? 'Deployed' : '';
+  const actions = typeof stored.data === 'string' && (
+    <>
+      <span class="muted" role="status">
+        {draft === undefined ? settled : 'Not deployed'}
+      </span>
+      {draft !== undefined && (
+        <button class="quiet" onClick={discard}>
+          Discard
+        </button>
+      )}
+      <button
+        class="primary"
+        title="Ctrl+S or ⌘S in the editor"
+        aria-disabled={draft === undefined}
+        aria-busy={deploy.state === 'running'}
+        onClick={deploy.run}
+      >
+        {deploy.state === 'running' ? 'Deploying…' : 'Deploy'}
+      </button>
+    </>
+  );
+  return (
+    <Card title={filename} actions={actions}>
+      <Failure error={draft === undefined ? undefined : deploy.error} />
+      <Loaded query={stored}>
+        {(source) =>
+          source === null ? (
+            <Empty title={`An archive or a large file (${formatBytes(current.size)})`}>
+              Change it with <code>fission deploy</code>.
+            </Empty>
+          ) : (
+            <Editor filename={filename} initial={draft ?? source} onChange={keep} onSave={deploy.run} />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,193 @@
+import { afterEach, expect, test } from '@jest/globals';
+import { describeInBrowser, useBrowser } from '../support/browser.js';
+import { usePrivatePlatform } from '../support/platform.js';
+import { eventually } from '../support/wait.mjs';
+
+const TOKEN = 'console-token';
+
+describeInBrowser('the console', () => {
+  const platform = usePrivatePlatform({ flags: { token: TOKEN } });
+  const tab = useBrowser();
+  afterEach(() => platform.cleanUp());
+
+  const button = (name: string | RegExp) => tab.page.getByRole('button', { name, exact: true });
+  const link = (name: string) => tab.page.getByRole('link', { name, exact: true });
+  const sees = (text: string | RegExp) => tab.page.getByText(text).first().waitFor();
+  const response = () => tab.page.getByRole('region', { name: 'Response' });
+
+  async function open(hash = '') {
+    await tab.page.goto(`${platform.target.controllerUrl}/console${hash}`);
+    await tab.page.getByLabel('Token').fill(TOKEN);
+    await tab.page.keyboard.press('Enter');
+    await button('Sign out').waitFor();
+  }
+
+  async function typeCode(code: string) {
+    await tab.page.getByRole('textbox', { name: 'Code' }).focus();
+    await tab.page.keyboard.press('ControlOrMeta+A');
+    await tab.page.keyboard.insertText(code);
+  }
+
+  test('asks for the token, and refuses a wrong one', async () => {
+    await tab.page.goto(platform.target.controllerUrl);
+    await tab.page.getByLabel('Token').fill('wrong');
+    await button('Sign in').click();
+    await sees('The token is wrong.');
+    await tab.shoot('sign-in');
+    await tab.page.getByLabel('Token').fill(TOKEN);
+    await button('Sign in').click();
+    await sees('No functions yet');
+    await tab.shoot('empty');
+    await button('Sign out').click();
+    await tab.page.getByLabel('Token').waitFor();
+  });
+
+  test('creates, calls, redeploys, follows logs, compares, rolls back and deletes', async () => {
+    await open();
+    await link('New function').click();
+    await tab.page.getByLabel('Name').fill('greeter');
+    await tab.shoot('new');
+    await button('Deploy').click();
+    await tab.page.getByLabel('Path and query').fill('/?name=console');
+    await button('Send').click();
+    await response().getByText('Hello, console!').waitFor();
+    expect((await platform.call('/greeter')).json).toEqual({ message: 'Hello, world!' });
+    await tab.shoot('code');
+
+    await typeCode('export default () => {\n  return "broken" oops;\n};\n');
+    await button('Deploy').click();
+    await tab.page.getByRole('alert').getByText('index.js:2').waitFor();
+    expect((await platform.call('/greeter')).status).toBe(200);
+    await tab.shoot('broken');
+
+    await typeCode(
+      'export default async function ({ request }) {\n  console.log("second saw", request.query.n);\n  return "second";\n}\n',
+    );
+    await tab.page.keyboard.press('ControlOrMeta+S');
+    await tab.page.getByRole('status').getByText('Deployed', { exact: true }).waitFor();
+    expect((await platform.call('/greeter?n=1')).text).toBe('second');
+
+    await link('Logs').click();
+    await sees('greeting console');
+    await platform.call('/greeter?n=live');
+    await sees('second saw live');
+    await tab.shoot('logs');
+
+    await link('Versions').click();
+    const [first] = (await platform.api('GET', '/v1/functions/greeter/versions')).json;
+    const uid = first.metadata.uid.slice(0, 8);
+    await tab.page.getByLabel(`Compare from ${uid}`).check();
+    await tab.page.locator('.cm-deletedChunk').getByText('Hello').waitFor();
+    await tab.shoot('versions');
+    await button(`Roll back to ${uid}`).click();
+    await eventually(async () => expect((await platform.call('/greeter')).json).toEqual({ message: 'Hello, world!' }));
+
+    await button('Delete').click();
+    await tab.page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+    await sees('No functions yet');
+    expect((await platform.call('/greeter')).status).toBe(404);
+  });
+
+  test('charts follow the calls, beside the routes, instances and pool, in both themes', async () => {
+    const { name, path } = await platform.deploy(
+      'module.exports = async ({ request }) => ({ status: Number(request.query.status) });',
+    );
+    await open(`#/functions/${name}`);
+    await sees('Scaled to zero');
+    for (const status of [200, 200, 200, 500, 500]) await platform.call(`${path}?status=${status}`);
+    const headline = (title: string) => tab.page.getByRole('region', { name: title }).locator('strong').textContent();
+    await eventually(async () =>
+      expect(await Promise.all(['Calls', 'Errors', 'Cold starts'].map(headline))).toEqual(['5', '2', '1']),
+    );
+    expect(await headline('Latency')).toMatch(/\d m?s/);
+    for (const text of [`${path}/*`, 'serving', /\d+ of \d+ warm/]) await sees(text);
+
+    const background = () => tab.page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await background();
+    await button('Dark theme').click();
+    await tab.page.reload();
+    await sees('serving');
+    expect(await background()).not.toBe(light);
+    await tab.shoot('overview-dark');
+  });
+
+  test('works by keyboard alone, and the editor does not trap it', async () => {
+    async function tabTo(name: string) {
+      for (let presses = 0; presses < 30; presses++) {
+        await tab.page.keyboard.press('Tab');
+        if ((await tab.page.evaluate('document.activeElement.textContent')) === name) return;
+      }
+      throw new Error(`Tab never reached "${name}"`);
+    }
+    await open();
+    await tabTo('New function');
+    await tab.page.keyboard.press('Enter');
+    await tab.page.locator('input:focus').waitFor();
+    await tab.page.keyboard.type('typed');
+    platform.adopt('/v1/functions/typed');
+    await tabTo('Deploy');
+    await tab.page.keyboard.press('Enter');
+    await button('Send').waitFor();
+    await tabTo('Send');
+    await tab.page.keyboard.press('Enter');
+    await eventually(async () => expect(await response().textContent()).toContain('Hello, world!'));
+  });
+
+  test('shows markup in responses and logs as text', async () => {
+    const markup = '<img src=x onerror=alert(1)><b>bold</b>';
+    const { name } = await platform.createFunction(`module.exports = async () => {
+      console.log('${markup}');
+      return { status: 200, headers: { 'content-type': 'text/html' }, body: '${markup}' };
+    };`);
+    await open(`#/functions/${name}/code`);
+    await button('Send').click();
+    await response().getByText(markup).waitFor();
+    await link('Logs').click();
+    await tab.page.getByRole('log').getByText(markup).waitFor();
+    expect(await tab.page.locator('main img, main b').count()).toBe(0);
+  });
+
+  test("a function's page, opened through invoke, runs no script and has no origin", async () => {
+    const { name } = await platform.createFunction(`module.exports = async () => ({
+      status: 200,
+      headers: { 'content-type': 'text/html', 'content-security-policy': 'sandbox allow-scripts allow-same-origin' },
+      body: '<title>still</title><script>document.title = "ran"</script>',
+    });`);
+    const { page } = tab;
+    await page.setExtraHTTPHeaders(platform.authorization);
+    await page.goto(`${platform.target.controllerUrl}/v1/functions/${name}/invoke`);
+    expect([await page.title(), await page.evaluate('origin')]).toEqual(['still', 'null']);
+  });
+
+  test('says so when the controller is away, and recovers', async () => {
+    await open('#/environments');
+    await sees('python');
+    await platform.installation.controller.stop();
+    await link('Triggers').click();
+    await sees('The controller is not answering.');
+    await tab.shoot('unreachable');
+    await platform.installation.controller.start();
+    await sees('No routes');
+  });
+
+  test('Swagger UI creates and calls a function with "Try it out", as its examples stand', async () => {
+    await tab.page.goto(`${platform.target.controllerUrl}/docs`);
+    await button('Authorize').click();
+    const dialog = tab.page.locator('.modal-ux');
+    await dialog.locator('input').fill(TOKEN);
+    await dialog.getByText('Authorize', { exact: true }).click();
+    await dialog.getByText('Close', { exact: true }).click();
+
+    async function tryOut(method: string, path: string) {
+      const block = tab.page.locator(`.opblock-${method}`).filter({ has: tab.page.locator(`[data-path="${path}"]`) });
+      await block.locator('.opblock-summary-control').click();
+      await block.getByRole('button', { name: 'Try it out' }).click();
+      await block.getByRole('button', { name: 'Execute' }).click();
+      return block.locator('.live-responses-table tbody .response-col_status').textContent();
+    }
+    expect(await tryOut('post', '/v1/functions')).toBe('201');
+    platform.adopt('/v1/functions/hello');
+    expect(await tryOut('get', '/v1/functions/{name}/invoke')).toBe('200');
+    await tab.shoot('swagger');
+  });
+});
