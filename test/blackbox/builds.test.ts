@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import { makeTarGz, makeWheel, makeZip } from '../support/archives.js';
 import { describeWith } from '../support/needs.js';
 import { uniqueName, useSharedPlatform } from '../support/platform.js';
-import { findProgram } from '../support/programs.mjs';
+import { hasFlask, PYTHON_NEEDS } from '../support/runtime.js';
 import { eventually } from '../support/wait.mjs';
 
 const platform = useSharedPlatform();
@@ -95,9 +95,8 @@ it('runs a custom builder with its parameters and secrets, once for each source 
   await eventually(async () => expect((await platform.call(path)).json.text).toContain('-b-'));
 });
 
-const hasPython = platform.target.backend === 'kubernetes' || Boolean(findProgram('python3'));
 describeWith(
-  'python3',
+  PYTHON_NEEDS,
   'a Python function',
   () => {
     it('gets its requirements', async () => {
@@ -111,5 +110,5 @@ describeWith(
       await expectAnswer((await deployBuilt(archive, { environment: { name: 'python' } })).path, 'hi');
     });
   },
-  hasPython,
+  platform.target.backend === 'kubernetes' || hasFlask(),
 );

@@ -36,7 +36,13 @@ async function start(config: object = {}) {
       await eventually(() => seen.generic.size > 0);
       const [instance] = seen.generic.values();
       seen.generic.delete(instance.id);
-      await backend.specialize(instance.id, { name: 'hello', uid: 'uid-1', stamp: '', ticket: desk.grant(code), signal });
+      await backend.specialize(instance.id, {
+        name: 'hello',
+        uid: 'uid-1',
+        stamp: '',
+        ticket: desk.grant(code),
+        signal,
+      });
       return { ...instance, call: () => send(instance.url, { headers: { 'x-fission-function-uid': 'uid-1' } }) };
     },
   };
@@ -99,7 +105,9 @@ describe('a pool', () => {
   it('says why a runtime does not start, and recovers when it does', async () => {
     const seen = await start();
     backend.setPool(environment({ env: { NODE_OPTIONS: `--require ${JSON.stringify(at('late.cjs'))}` } }), 1);
-    await eventually(() => expect(seen.problem).toMatch(/node runtime did not start: it exited with code 1[^]*late\.cjs/));
+    await eventually(() =>
+      expect(seen.problem).toMatch(/node runtime did not start: it exited with code 1[^]*late\.cjs/),
+    );
     writeFiles(at(), { 'late.cjs': '' });
     await seen.filled(1);
     expect(seen.problem).toBeUndefined();
@@ -115,7 +123,8 @@ describe('a pool', () => {
 
   it("refuses an environment that is only someone's image", async () => {
     await start();
-    const only = (runContainerImageUrl: string) => backend.template(environment({ runtime: undefined, runContainerImageUrl }));
+    const only = (runContainerImageUrl: string) =>
+      backend.template(environment({ runtime: undefined, runContainerImageUrl }));
     expect(() => only('example/go-env')).toThrow(/example\/go-env.*"runtime"/);
     expect(only('fission/node-env')).toBe(backend.template(environment()));
   });
@@ -126,7 +135,7 @@ describeWith('python3', 'a Python without Flask', () => {
     spawnSync('python3', ['-m', 'venv', '--without-pip', at('venv')]);
     const seen = await start({ python: at('venv/bin/python') });
     backend.setPool(environment({ runtime: 'python' }), 1);
-    await eventually(() => expect(seen.problem).toMatch(/Flask.*pip install/s));
+    await eventually(() => expect(seen.problem).toMatch(/flask.*pip install/s));
   });
 });
 
@@ -159,24 +168,30 @@ describe('an instance', () => {
       return { supervisor: process.ppid, pids: [process.pid, idle(false), idle(true)] };
     };`;
 
-  it.each(['its grace period ends', 'the supervisor is killed'])('in an endless loop ends with its children when %s', async (when) => {
-    const seen = await startWithPool();
-    const instance = await seen.claim(STUBBORN);
-    const { supervisor, pids } = (await instance.call()).json;
-    await eventually(() => seen.lines.length > 0);
-    expect(pids.filter(isRunning)).toHaveLength(3);
-    if (when.includes('grace')) await backend.end(instance.id, 0.1);
-    else process.kill(supervisor, 'SIGKILL');
-    await eventually(() => seen.gone.has(instance.id) && !pids.some(isRunning));
-    expect((await (await seen.claim('module.exports = async () => "again";')).call()).text).toBe('again');
-  });
+  it.each(['its grace period ends', 'the supervisor is killed'])(
+    'in an endless loop ends with its children when %s',
+    async (when) => {
+      const seen = await startWithPool();
+      const instance = await seen.claim(STUBBORN);
+      const { supervisor, pids } = (await instance.call()).json;
+      await eventually(() => seen.lines.length > 0);
+      expect(pids.filter(isRunning)).toHaveLength(3);
+      if (when.includes('grace')) await backend.end(instance.id, 0.1);
+      else process.kill(supervisor, 'SIGKILL');
+      await eventually(() => seen.gone.has(instance.id) && !pids.some(isRunning));
+      expect((await (await seen.claim('module.exports = async () => "again";')).call()).text).toBe('again');
+    },
+  );
 
   it('is blamed for exiting or hanging while it loads', async () => {
     const seen = await startWithPool(2);
     await expect(seen.claim('process.exit(3)')).rejects.toMatchObject({ code: 'function_load_failed' });
     await eventually(() => expect([...seen.gone.values()]).toEqual(['The instance exited with code 3.']));
     const abort = new AbortController();
-    const loading = seen.claim('console.log("here"); const end = Date.now() + 60000; while (Date.now() < end);', abort.signal);
+    const loading = seen.claim(
+      'console.log("here"); const end = Date.now() + 60000; while (Date.now() < end);',
+      abort.signal,
+    );
     await eventually(() => seen.lines.length > 0);
     abort.abort(new Error('Too slow.'));
     await expect(loading).rejects.toThrow('Too slow.');
@@ -233,7 +248,9 @@ describe('a build', () => {
 
   it('says why it failed', async () => {
     await start();
-    await expect(build('console.error("No way."); process.exit(4)').done).rejects.toMatchObject(blamed(/code 4.\nNo way/));
+    await expect(build('console.error("No way."); process.exit(4)').done).rejects.toMatchObject(
+      blamed(/code 4.\nNo way/),
+    );
     await expect(build('0').done).rejects.toMatchObject(blamed(/DEPLOY_PKG empty/));
     const missing = build('', { builder: { command: [at('none')] } });
     await expect(missing.done).rejects.toMatchObject(blamed(/none" was not found/));

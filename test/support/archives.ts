@@ -11,7 +11,7 @@ export interface Item {
   /** Tar only, such as `FIFO`. */
   type?: string;
   /** Zip only: replaces fields of the entry's headers. */
-  zip?: { name?: Buffer; flags?: number; method?: number; crc?: number; size?: number };
+  zip?: { name?: Buffer; flags?: number; method?: number; crc?: number; size?: number; storedSize?: number };
 }
 
 type Content = string | Buffer | Item;
@@ -51,7 +51,7 @@ export function makeZip(files: Files, { windows = false } = {}): Buffer {
     const attributes = windows ? 0 : (type | mode) * 0x10000;
     const shared = Buffer.concat([
       pack([2, 20], [2, flags], [2, method], [2, 0], [2, 0x21], [4, crc]),
-      pack([4, stored.length], [4, size], [2, name.length], [2, 0]),
+      pack([4, zip.storedSize ?? stored.length], [4, size], [2, name.length], [2, 0]),
     ]);
     const local = Buffer.concat([pack([4, 0x04034b50]), shared, name, stored]);
     body.push(local);

@@ -165,6 +165,7 @@ describe('a zip', () => {
     await expectRefused(makeZip({ a: { content: 'x', zip: { flags: 1 } } }), /"a" is encrypted/);
     await expectRefused(makeZip({ a: { content: 'x', zip: { method: 14 } } }), /Deflate/);
     await expectRefused(makeZip({ a: { content: 'x', zip: { crc: 1 } } }), /checksum/);
+    await expectRefused(makeZip({ a: { content: 'x', zip: { storedSize: 5000 } } }), /overlap/);
   });
 });
 

@@ -8,6 +8,7 @@ import { badCode, collect, quoted, type Sink, type Visitor } from './entry.js';
 /** A stream costs far more than inflating a file of this size in one go. */
 const SMALL_FILE_BYTES = 256 * 1024;
 const MAX_LINK_BYTES = 4096;
+const STORED = 0;
 const UTF8_FLAG = 0x800;
 const UNIX_SYSTEMS = [3, 19];
 const MODE = { type: 0o170000, folder: 0o040000, symlink: 0o120000 };
@@ -41,7 +42,11 @@ export async function readZip(file: string, visit: Visitor): Promise<void> {
   try {
     const options = { autoClose: false, decodeStrings: false };
     const zip = await yauzl.fromRandomAccessReaderPromise(reader, fstatSync(reader.fd).size, options);
+    let unread = zip.fileSize;
     for await (const entry of zip.eachEntry()) {
+      // Entries that share their data could make a small zip take hours to read.
+      unread -= entry.compressedSize;
+      if (unread < 0) throw new Error('its entries overlap');
       const path = nameOf(entry);
       if (entry.isEncrypted()) throw badCode(`${quoted(path)} is encrypted; make the zip without a password`);
       if (!entry.canDecodeFileData()) throw badCode(`${quoted(path)} is not compressed with Deflate, the usual method`);
@@ -88,6 +93,6 @@ async function* bytesOf(zip: yauzl.ZipFile, fd: number, entry: yauzl.Entry): Asy
     const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
     const stored = Buffer.alloc(compressedSize);
     readSync(fd, stored, 0, compressedSize, fileDataStart);
-    yield entry.isCompressed() ? inflateRawSync(stored, { maxOutputLength: uncompressedSize }) : stored;
+    yield entry.compressionMethod === STORED ? stored : inflateRawSync(stored, { maxOutputLength: uncompressedSize });
   }
 }

@@ -143,7 +143,7 @@ export class LocalInstance {
     if (this.state !== 'starting') return `The instance ${outcome}.`;
     const { runtime } = this.blueprint;
     const words = this.lastWords.text;
-    const advice = runtime === 'python' ? missingPython(this.command, exit, words) : undefined;
+    const advice = runtime === 'python' ? missingPython(this.command, exit) : undefined;
     return advice ?? `The ${runtime} runtime did not start: it ${outcome}.${words && ` It wrote: ${words}`}`;
   }
 }

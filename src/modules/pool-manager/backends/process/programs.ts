@@ -36,15 +36,9 @@ export function describeExit({ code, signal, failure, lost }: Exit): string {
   return signal ? `was ended by ${signal}` : `exited with code ${String(code)}`;
 }
 
-/** What to install, if that is why a Python program failed. */
-export function missingPython({ command }: Command, { code, failure }: Exit, output = ''): string | undefined {
+/** What to do, if a Python program failed for lack of Python. The runtime itself names the packages that it lacks. */
+export function missingPython({ command }: Command, { code, failure }: Exit): string | undefined {
   // 127 comes from a version manager's shim, and 9009 from the stand-in that Windows has for Python.
-  if (failure?.code === 'ENOENT' || code === 127 || code === 9009) {
-    return `Python was not found as "${command}". Install Python 3, or name it with fission-bundle's --python flag.`;
-  }
-  if (!/No module named|pip install/.test(output)) return undefined;
-  return (
-    `The Python runtime needs Flask and its server. Install them with: ${command} -m pip install -r ` +
-    `"${builtFile('runtime/python/requirements.txt')}", or name another Python with fission-bundle's --python flag.`
-  );
+  if (failure?.code !== 'ENOENT' && code !== 127 && code !== 9009) return undefined;
+  return `Python was not found as "${command}". Install Python 3, or name it with fission-bundle's --python flag.`;
 }
