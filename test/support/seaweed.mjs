@@ -25,11 +25,11 @@ export class Seaweed extends Daemon {
       ...['server', '-s3', `-dir=${folder}`, `-ip=${host}`, `-ip.bind=${host}`, `-s3.config=${config}`],
       ...PORT_FLAGS.map((flag, index) => `${flag}=${ports[index]}`),
       ...['-s3.port.iceberg=0', '-master.telemetry=false', '-master.volumeSizeLimitMB=256', '-volume.max=32'],
-      ...['-volume.preStopSeconds=0', '-volume.minFreeSpace=0', '-master.electionTimeout=500ms'],
+      ...['-volume.preStopSeconds=0', '-volume.minFreeSpace=0', '-master.peers=none'],
     ];
     const url = `http://${host}:${ports[0]}`;
     const client = new S3({ endpoint: url, region: 'us-east-1', forcePathStyle: true, credentials: { ...KEYS } });
-    // It would make seven volumes for the bucket, and hold all writes for 15 s after the first.
+    // One volume is enough, and making the usual seven holds up writes.
     const env = { ...process.env, WEED_MASTER_VOLUME_GROWTH_COPY_1: '1' };
     const seaweed = new Seaweed('weed', args, { cwd: folder, env });
     Object.assign(seaweed, { folder, ports, client, bucket: BUCKET, bucketUrl: `${url}/${BUCKET}` });
@@ -39,14 +39,16 @@ export class Seaweed extends Daemon {
     });
   }
 
-  /** It listens well before it can store anything. */
+  /** Takes about 16 s: once its first write has made a volume, it holds further ones until it has warmed up. */
   async start() {
     this.spawn();
     const probe = { Bucket: BUCKET, Key: 'ready' };
     await eventually(
       async () => {
         await this.client.headBucket(probe).catch(() => this.client.createBucket(probe));
-        await this.client.putObject({ ...probe, Body: Buffer.alloc(4096) });
+        const write = () =>
+          this.client.putObject({ ...probe, Body: Buffer.alloc(4096) }, { abortSignal: AbortSignal.timeout(2000) });
+        await write().then(write);
         await this.client.deleteObject(probe);
       },
       { intervalMs: 200 },

@@ -1,10 +1,13 @@
 import { Module } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
+import { ScheduleModule } from '@nestjs/schedule';
 import path from 'node:path';
 import { CONFIG, type Config } from '../platform/config/config.js';
 import { StorageModule } from '../storage/storage.module.js';
+import { CanariesController } from './canaries/canaries.controller.js';
+import { CanaryRunner } from './canaries/canary-runner.js';
+import { CanaryStore } from './canaries/canary-store.js';
 import { LocalRoles } from './crud/local-roles.js';
-import { EmptyCollectionsController } from './empty-collections.controller.js';
 import { EnvironmentStore } from './environments/environment-store.js';
 import { EnvironmentsController } from './environments/environments.controller.js';
 import { Cascade } from './functions/cascade.js';
@@ -27,6 +30,12 @@ import { SecretCipher } from './secrets/secret-cipher.js';
 import { readSecretKey } from './secrets/secret-key.js';
 import { SecretStore } from './secrets/secret-store.js';
 import { SecretsController } from './secrets/secrets.controller.js';
+import { TimeTriggerStore } from './time-triggers/time-trigger-store.js';
+import { TimeTriggersController } from './time-triggers/time-triggers.controller.js';
+import { TimerCaller } from './time-triggers/timer-caller.js';
+import { TimerRuns } from './time-triggers/timer-runs.js';
+import { TimerScheduler } from './time-triggers/timer-scheduler.js';
+import { KindMirrors } from './upkeep/kind-mirrors.js';
 import { StoreSetup } from './upkeep/store-setup.js';
 import { Sweeper } from './upkeep/sweeper.js';
 import { WatchController } from './watch/watch.controller.js';
@@ -36,18 +45,19 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
 }
 
 @Module({
-  imports: [StorageModule, DiscoveryModule],
+  imports: [StorageModule, DiscoveryModule, ScheduleModule.forRoot()],
   // The OpenAPI document keeps this order, in which its examples can be tried.
   controllers: [
     FunctionsController,
     HttpTriggersController,
+    TimeTriggersController,
+    CanariesController,
     EnvironmentsController,
     SecretsController,
     ObservationsController,
     InfoController,
     WatchController,
     StepsController,
-    EmptyCollectionsController,
   ],
   providers: [
     FunctionStore,
@@ -67,6 +77,13 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     OpenStreams,
     StoreSetup,
     Sweeper,
+    KindMirrors,
+    TimeTriggerStore,
+    TimerScheduler,
+    TimerRuns,
+    TimerCaller,
+    CanaryStore,
+    CanaryRunner,
   ],
 })
 export class ControllerModule {}

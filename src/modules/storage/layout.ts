@@ -20,6 +20,7 @@ export const KEY = {
   /** `uid` is `-` for users of whichever version is live. */
   usersOfVersion: (kind: Kind, name: string, uid: string) => `users/${kind}/${name}/${uid}/`,
   route: (digest: string) => `routes/${digest}`,
+  activeCanary: (functionName: string) => `active-canaries/${functionName}`,
   pending: (name?: string, uid = '') => (name === undefined ? 'pending/' : `pending/${name}/${uid}`),
 };
 

@@ -127,17 +127,19 @@ describeWith('weed', 'the file store on S3', () => {
     );
   });
 
-  it('gives up on a frozen or dead server, and finds its files after a restart', async () => {
+  it('gives up on a frozen or dead server, carries on after a thaw, and starts without one', async () => {
     const flags = { 's3-url': `${seaweed.bucketUrl}/outage` };
     const store = await startFiles(flags);
     await store.write('kept', bytesOf('kept'));
-    for (const fail of [() => seaweed.freeze(), () => seaweed.stop('SIGKILL')]) {
-      await fail();
-      const calls = [store.read('kept'), store.write('new', bytesOf('x')), store.delete('gone'), listed(store)];
-      await Promise.all(calls.map((call) => expect(call).rejects.toMatchObject(UNAVAILABLE)));
-    }
-    const late = await startFiles(flags);
-    await seaweed.start();
-    await eventually(async () => expect(await text(await late.read('kept'))).toBe('kept'));
+    const expectUnavailable = (files: FileStore) => {
+      const calls = [files.read('kept'), files.write('new', bytesOf('x')), files.delete('gone'), listed(files)];
+      return Promise.all(calls.map((call) => expect(call).rejects.toMatchObject(UNAVAILABLE)));
+    };
+    seaweed.freeze();
+    await expectUnavailable(store);
+    seaweed.thaw();
+    expect(await text(await store.read('kept'))).toBe('kept');
+    await seaweed.stop('SIGKILL');
+    await expectUnavailable(await startFiles(flags));
   });
 });

@@ -51,17 +51,22 @@ export class Invoker {
     if (request.headers['sec-fetch-site'] === 'cross-site') {
       throw new PlatformError('forbidden', 'A page of another site may not invoke a function.');
     }
-    const timeoutSeconds = await this.timeoutOf(name, request.headers[HEADER.version]?.toString());
+    const timeoutMs = await this.timeLimitMs(name, request.headers[HEADER.version]?.toString());
     await this.relay.pass(request, response, {
       peer: 'router',
       path: `${INTERNAL_PATH.invoke}/${name}${rest}`,
       requestId,
-      timeoutMs: (this.config.instanceWait + timeoutSeconds + MARGIN_SECONDS) * 1000,
+      timeoutMs,
       onAnswer: ({ headers }) => {
         for (const dropped of DROPPED_HEADERS) Reflect.deleteProperty(headers, dropped);
         Object.assign(headers, { 'content-security-policy': 'sandbox', 'x-content-type-options': 'nosniff' });
       },
     });
+  }
+
+  /** The longest that a router can take to answer a call. */
+  async timeLimitMs(name: string, uid: string | undefined): Promise<number> {
+    return (this.config.instanceWait + (await this.timeoutOf(name, uid)) + MARGIN_SECONDS) * 1000;
   }
 
   /** Throws `not_found`. While the store is down, the router may still know the function. */

@@ -1,0 +1,72 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { finished } from 'node:stream/promises';
+import type { Dispatcher } from 'undici';
+import { HttpClient } from '../../../api/clients/http-client.js';
+import { messageOf, type Problem } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
+import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
+import type { View } from '../../../api/resources/kinds.js';
+import type { TimerRun } from '../../../api/resources/time-trigger.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
+import { Invoker } from '../relay/invoker.js';
+
+const MAX_ERROR_LENGTH = 300;
+
+type Result = Pick<TimerRun, 'outcome' | 'status' | 'error'>;
+
+/** Makes a timer's call through a router, once. */
+@Injectable()
+export class TimerCaller {
+  private readonly router: HttpClient;
+
+  constructor(
+    private readonly invoker: Invoker,
+    @Inject(CONFIG) { routerAdminUrl, token }: Config,
+  ) {
+    this.router = new HttpClient('router', routerAdminUrl, token);
+  }
+
+  /** Never rejects. The time limit covers the whole answer, so an endless one cannot block the timer for ever. */
+  async call({ metadata, function: target, body }: View<'timetrigger'>, requestId: string): Promise<Result> {
+    try {
+      const limitMs = await this.invoker.timeLimitMs(target.name, target.uid);
+      const response = await this.router.raw(`${INTERNAL_PATH.invoke}/${target.name}/`, {
+        method: 'POST',
+        headers: {
+          [HEADER.timerName]: metadata.name,
+          [HEADER.requestId]: requestId,
+          ...(target.uid !== undefined && { [HEADER.version]: target.uid }),
+          ...(body && { 'content-type': isJson(body) ? 'application/json' : 'text/plain; charset=utf-8' }),
+        },
+        body,
+        timeoutMs: 0,
+        signal: AbortSignal.timeout(Math.ceil(limitMs)),
+      });
+      return await this.resultOf(response);
+    } catch (error) {
+      return { outcome: 'failed', error: messageOf(error).slice(0, MAX_ERROR_LENGTH) };
+    }
+  }
+
+  private async resultOf(response: Dispatcher.ResponseData): Promise<Result> {
+    const { statusCode: status, headers, body } = response;
+    if (headers[HEADER.error] !== undefined) {
+      const { detail } = await this.router.read<Problem>(response);
+      return { outcome: 'failed', status, error: detail.slice(0, MAX_ERROR_LENGTH) };
+    }
+    // It is read to its end, since hanging up would abort the function.
+    await finished(body.resume());
+    return status < 400
+      ? { outcome: 'succeeded', status }
+      : { outcome: 'failed', status, error: `The function answered ${status}.` };
+  }
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
