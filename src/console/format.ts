@@ -7,7 +7,7 @@ export const formatCount = (count: number): string =>
   }).format(count);
 
 export const formatMs = (ms: number): string =>
-  ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+  ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${Number(ms.toFixed(ms < 10 ? 1 : 0))} ms`;
 
 export function formatBytes(size: number): string {
   if (size < 1024) return `${size} B`;

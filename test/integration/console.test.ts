@@ -186,7 +186,7 @@ describeInBrowser('the console', () => {
       return block.locator('.live-responses-table tbody .response-col_status').textContent();
     }
     expect(await tryOut('post', '/v1/functions')).toBe('201');
-    platform.adopt('/v1/functions/hello');
+    platform.adopt('/v1/functions/greet');
     expect(await tryOut('get', '/v1/functions/{name}/invoke')).toBe('200');
     await tab.shoot('swagger');
   });

@@ -54,7 +54,7 @@ function optionsFor({ lines, format, counts }: ChartProps, width: number): uPlot
         stroke: color,
         ...(counts
           ? { fill: color, width: 0, paths: uPlot.paths.bars?.({ size: [0.8] }), points: { show: false } }
-          : { width: 1.5, points: { show: true, size: 3, fill: color } }),
+          : { width: 1.5, points: { show: true, size: 4, fill: color } }),
       })),
     ],
   };

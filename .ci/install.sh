@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Installs the programs that the tests use, where they are missing, and puts them on PATH.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/fission-ts
+
+if ! hash chromium shellcheck ps 2>/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends chromium fonts-dejavu-core shellcheck procps
+fi
+
+if [[ ! -x $tools/tools/bin/etcd || ! -x $tools/tools/bin/weed ]]; then
+  micromamba create -qy -p "$tools/tools" -c conda-forge etcd=3.4 seaweedfs
+fi
+
+[[ -x $tools/python/bin/pip ]] || python3 -m venv --clear "$tools/python"
+"$tools/python/bin/pip" install -q -r src/runtime/python/requirements.txt mypy==2.5.0 ruff==0.17.8 types-waitress
+
+export PATH=$tools/python/bin:$tools/tools/bin:$PATH
