@@ -1,7 +1,7 @@
 // Installs the package outside the checkout, as users do, and deploys with its two bins. Needs the registry, and Git.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { cleanEnv } from '../test/support/bundle.mjs';
@@ -12,7 +12,8 @@ import { root } from './lib/checkout.mjs';
 const work = makeTempFolder();
 const run = (cwd, program, args, env = process.env) =>
   execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
-const npm = (cwd, ...args) => run(cwd, process.execPath, [process.env.npm_execpath, ...args, '--loglevel=error']);
+const npm = (cwd, ...args) =>
+  run(cwd, process.execPath, [process.env.npm_execpath, ...args, '--prefer-offline', '--loglevel=error']);
 
 /** The files of the checkout as they are now, committed to a repository of their own. Nothing is built there. */
 function makeRepository() {
@@ -22,13 +23,19 @@ function makeRepository() {
     cpSync(path.join(root, file), path.join(repository, file));
   }
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
-  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'Test']]) run(repository, 'git', args.concat(args[0] === 'add' ? [] : '-q'));
+  run(repository, 'git', ['init', '-q']);
+  run(repository, 'git', ['add', '.']);
+  run(repository, 'git', [...identity, 'commit', '-qm', 'Test']);
   return repository;
 }
 
-/** Installs into a new folder, and gives where the bins and the package are. */
+function pack(destination, cwd, ...source) {
+  npm(cwd, 'pack', ...source, '--pack-destination', destination);
+  return path.join(destination, readdirSync(destination)[0]);
+}
+
+/** Installs into a folder, and gives where the bins and the package are. */
 function install(folder, source, isGlobal) {
-  mkdirSync(folder);
   writeFileSync(path.join(folder, 'package.json'), '{ "private": true }');
   npm(folder, 'install', source, '--no-audit', '--no-fund', ...(isGlobal ? ['--global', '--prefix', folder] : []));
   const [bins, modules] = isGlobal ? ['bin', 'lib/node_modules'] : ['node_modules/.bin', 'node_modules'];
@@ -65,15 +72,17 @@ try {
   assert.notEqual(process.platform, 'win32', 'This check starts the bins as POSIX programs.');
   const repository = makeRepository();
   const gitUrl = `git+${pathToFileURL(repository).href}`;
-  npm(repository, 'pack', '--pack-destination', work);
-  const tarball = path.join(work, readdirSync(work).find((name) => name.endsWith('.tgz')));
-  for (const [kind, source] of Object.entries({ tarball, git: gitUrl })) {
-    for (const scope of ['local', 'global']) {
-      const folder = path.join(work, `${kind}-${scope}`);
-      await deployAndCall(folder, install(folder, source, scope === 'global'));
-      console.log(`ok: a ${scope} install from ${kind}`);
-      removeFolder(folder);
-    }
+  const installs = {
+    'a local install from a Git URL': (folder) => install(folder, gitUrl, false),
+    'a local install from npm pack in a fresh clone': (folder) => install(folder, pack(folder, repository), false),
+    // scripts/prepare.mjs tells why this takes two steps.
+    'a global install from npm pack of a Git URL': (folder) => install(folder, pack(folder, folder, gitUrl), true),
+  };
+  for (const [title, installIn] of Object.entries(installs)) {
+    const folder = mkdtempSync(path.join(work, 'user-'));
+    await deployAndCall(folder, installIn(folder));
+    console.log(`ok: ${title}`);
+    removeFolder(folder);
   }
 } finally {
   removeFolder(work);
