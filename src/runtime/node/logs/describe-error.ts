@@ -9,7 +9,8 @@ export interface ErrorReport {
   stack: string;
 }
 
-const RUNTIME_URL = new URL('../..', import.meta.url).href;
+/** The build puts all of a runtime into one folder. */
+const RUNTIME_URL = new URL('.', import.meta.url).href;
 const INTERNAL_FRAME = /^\s+(at (.* \()?(node:|<anonymous>\))|at async node:|\.\.\. \d+ lines matching)/;
 const LOCATION = /^(?:\s+at (?:.*\(|async )?)?(?!node_modules)([^\s:()][^:()\n]*\.\w+:\d+)(?::\d+\)?(?: \{)?)?$/m;
 
