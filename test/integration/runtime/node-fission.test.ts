@@ -1,5 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { connect } from 'node:net';
 import path from 'node:path';
 import { request } from 'undici';
 import { expectProblem } from '../../support/platform.js';
@@ -232,4 +234,22 @@ test('a flood waits for its reader, and an exit loses none of it', async () => {
   expect([await reply, await runtime.exited]).toEqual(['cut', 7]);
   expect(existsSync(path.join(runtime.folder, 'flooded'))).toBe(true);
   expect(runtime.logs.map(({ message }) => Number(message))).toEqual([...Array(5000).keys()]);
+});
+
+test('a function that was busy and silent gets its request ids back once it logs', async () => {
+  const runtime = await serve(
+    `module.exports = async ({ request }) => {
+    await new Promise(setImmediate);
+    if (request.path === '/talk') console.log(request.get('x-request-id'));
+  };`,
+    { requestsPerInstance: 5000 },
+  );
+  // Pipelined, so that even a slow machine is busy enough.
+  const socket = connect(runtime.port, '127.0.0.1').resume();
+  socket.write(`${'GET / HTTP/1.1\r\n\r\n'.repeat(2500)}GET / HTTP/1.1\r\nconnection: close\r\n\r\n`);
+  await once(socket, 'close');
+  for (const id of ['first', 'second']) await runtime.call('/talk', { headers: { 'x-request-id': id } });
+  await runtime.waitForLog('second');
+  expect([undefined, 'first']).toContain(runtime.logs[0].requestId);
+  expect(runtime.logs[1].requestId).toBe('second');
 });

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'undici';
 import { describeWith } from '../../support/needs.js';
@@ -40,16 +41,11 @@ describeWith('sh', 'shell functions', () => {
   async function startSleeper(url) {
     const headers = { accept: 'text/event-stream', 'x-run': 'sleep 60 & echo $!; wait' };
     const { body } = await request(url, { headers });
-    const pid = Number(
-      String(
-        (
-          await body
-            .on('error', () => {})
-            [Symbol.asyncIterator]()
-            .next()
-        ).value,
-      ),
+    const [line] = await once(
+      body.on('error', () => {}),
+      'data',
     );
+    const pid = Number(String(line));
     expect(isRunning(pid)).toBe(true);
     return { body, pid };
   }

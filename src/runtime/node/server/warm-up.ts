@@ -38,10 +38,20 @@ async function rehearse(language: Language, folder: string, source: string): Pro
   }
 }
 
+/** A local instance starts in an empty folder of its own, which is removed even if it is killed while it warms up. */
+function makeScratchFolder(home: string): string {
+  const makeIn = (parent: string) => fs.mkdtempSync(path.join(parent, 'fission-warm-'));
+  try {
+    return makeIn(fs.readdirSync(home).length === 0 ? home : os.tmpdir());
+  } catch {
+    return makeIn(os.tmpdir());
+  }
+}
+
 /** Takes throwaway instances through a load and their first calls. Cold, that path takes several times as long. */
 export async function warmUp(language: Language): Promise<void> {
   const home = process.cwd();
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'fission-warm-'));
+  const folder = makeScratchFolder(home);
   try {
     for (const source of language.samples) await rehearse(language, folder, source);
   } finally {

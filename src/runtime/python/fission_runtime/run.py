@@ -37,7 +37,7 @@ class Process:
         self._take_signals()
         threading.Thread(target=server.run, daemon=True).start()
         if os.environ.get("FISSION_RUNTIME_STOP_ON_EOF") == "1":
-            threading.Thread(target=self._stop_at_eof, daemon=True).start()
+            threading.Thread(target=self._stop_at_eof, args=[_take_stdin()], daemon=True).start()
         logs.write_frame({"type": "listening", "port": server.port})
         while job := self._jobs.get():
             job()
@@ -74,9 +74,9 @@ class Process:
         self.instance.draining = True
         self._jobs.put(None)
 
-    def _stop_at_eof(self) -> None:
+    def _stop_at_eof(self, descriptor: int) -> None:
         with suppress(OSError):
-            while os.read(0, 1024):
+            while os.read(descriptor, 1024):
                 pass
         self._ask_to_stop()
 
@@ -107,6 +107,13 @@ class Process:
         # A normal exit would run these too, but would first wait for every thread that the function started.
         atexit._run_exitfuncs()
         logs.flush_output()
+
+
+def _take_stdin() -> int:
+    """Moves standard input aside. On Windows, a pending read of it blocks the import of native modules."""
+    descriptor = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return descriptor
 
 
 def _warm_flask() -> None:

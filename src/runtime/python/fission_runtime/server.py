@@ -63,11 +63,9 @@ class Channel(HTTPChannel):
         super().handle_close()
 
     def writable(self) -> bool:
-        # While a call's thread is sending, the loop would spin on this socket and keep that thread from the GIL.
-        if not self.outbuf_lock.acquire(blocking=False):
-            return False
-        self.outbuf_lock.release()
-        return super().writable()
+        # Waits for a call's thread that is sending. Spinning on its socket would keep that thread from the GIL.
+        with self.outbuf_lock:
+            return super().writable()
 
 
 class _GrowingDispatcher(ThreadedTaskDispatcher):
