@@ -3,7 +3,7 @@ import { FUNCTION_DEFAULTS, type Signature, SIGNATURES } from './defaults.js';
 import { NameReference, Resource } from './resource.js';
 import { Field } from './schema/field.js';
 import { resourceName, variables, versionUid } from './schema/names.js';
-import { anyText, integer, listOf, matching, number, object, oneOf, parsedBy, text } from './schema/rules.js';
+import { anyText, boolean, integer, listOf, matching, number, object, oneOf, parsedBy, text } from './schema/rules.js';
 
 const STATUSES = ['pending', 'ready', 'failed'] as const;
 export type FunctionStatus = (typeof STATUSES)[number];
@@ -77,6 +77,9 @@ export class FunctionResource extends Resource {
 
   @Field(anyText, 'Checksum of the code as uploaded, in hex.', { readOnly: true })
   sha256!: string;
+
+  @Field(boolean, 'True if it was written with `?build=false`.', { readOnly: true, optional: true })
+  skipBuild?: boolean;
 
   @Field(oneOf(STATUSES), 'This version is `pending` while it is built or verified.', { readOnly: true })
   status!: FunctionStatus;

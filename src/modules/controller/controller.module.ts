@@ -7,7 +7,9 @@ import { StorageModule } from '../storage/storage.module.js';
 import { CanariesController } from './canaries/canaries.controller.js';
 import { CanaryRunner } from './canaries/canary-runner.js';
 import { CanaryStore } from './canaries/canary-store.js';
+import { KindStores } from './crud/kind-stores.js';
 import { LocalRoles } from './crud/local-roles.js';
+import { ValidateController } from './crud/validate.controller.js';
 import { EnvironmentStore } from './environments/environment-store.js';
 import { EnvironmentsController } from './environments/environments.controller.js';
 import { Cascade } from './functions/cascade.js';
@@ -56,6 +58,7 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     SecretsController,
     ObservationsController,
     InfoController,
+    ValidateController,
     WatchController,
     StepsController,
   ],
@@ -65,6 +68,7 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     EnvironmentStore,
     SecretStore,
     { provide: SecretCipher, useFactory: openCipher, inject: [CONFIG] },
+    KindStores,
     Cascade,
     Uploads,
     Steps,

@@ -63,8 +63,10 @@ export function oneOf(choices: readonly string[]): Rule {
   );
 }
 
+export const anyObject = rule({ type: 'object', additionalProperties: true }, isRecord, 'an object');
+
 export function object(nested: Class): Rule {
-  return { ...rule({}, isRecord, 'an object'), nested };
+  return { ...anyObject, schema: {}, nested };
 }
 
 export function listOf(item: Rule, maxItems?: number, minItems = 0): Rule {

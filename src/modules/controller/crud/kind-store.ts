@@ -13,6 +13,7 @@ import { mergePatch } from './merge-patch.js';
 import { checkPrecondition, type Write, type WriteOptions, type Written } from './write.js';
 
 const USERS_NAMED = 20;
+const NO_CODE = { code: undefined, source: undefined };
 
 /** CRUD and versioning for one kind of resource. A subclass adds its own rules by overriding the hooks. */
 export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOptions = WriteOptions> {
@@ -52,6 +53,11 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
 
   async versions(name: string): Promise<View<K>[]> {
     return (await this.resources.versions(this.kind, name)).map((version) => this.shown(version));
+  }
+
+  /** The resource as a write would store it, as far as that can be told without the store. */
+  preview(body: object): object {
+    return { ...this.validate(body), ...NO_CODE, data: undefined };
   }
 
   async create(body: unknown, options: O): Promise<Written> {
@@ -143,7 +149,7 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
       ...(renamed ? [{ field: 'metadata.name', message: `must be "${name}", as in the path` }] : []),
       ...(this.check?.(resource) ?? []),
     ]);
-    const bytes = Buffer.byteLength(JSON.stringify(resource));
+    const bytes = Buffer.byteLength(JSON.stringify({ ...resource, ...NO_CODE }));
     if (bytes > MAX_RECORD_BYTES) {
       const detail = `Without code, a ${this.kind} may have ${MAX_RECORD_BYTES} bytes, and this one has ${bytes}.`;
       throw new PlatformError('payload_too_large', detail);

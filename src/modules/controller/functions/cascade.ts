@@ -1,10 +1,9 @@
-import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { DiscoveryService } from '@nestjs/core';
+import { Injectable } from '@nestjs/common';
 import { hasCode } from '../../../api/errors.js';
 import type { Kind } from '../../../api/resources/kinds.js';
 import { usersOf } from '../../storage/resources/references.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
-import { KindStore } from '../crud/kind-store.js';
+import { KindStores } from '../crud/kind-stores.js';
 import { checkPrecondition } from '../crud/write.js';
 import { FunctionStore } from './function-store.js';
 
@@ -12,20 +11,12 @@ const BATCH = 16;
 
 /** Deletes a function after everything that refers to it. If that is cut short, the function is still there. */
 @Injectable()
-export class Cascade implements OnModuleInit {
-  private readonly stores = new Map<Kind, Pick<KindStore<Kind>, 'delete'>>();
-
+export class Cascade {
   constructor(
-    private readonly discovery: DiscoveryService,
+    private readonly stores: KindStores,
     private readonly resources: ResourceStore,
     private readonly functions: FunctionStore,
   ) {}
-
-  onModuleInit(): void {
-    for (const { instance } of this.discovery.getProviders()) {
-      if (instance instanceof KindStore) this.stores.set(instance.kind as Kind, instance);
-    }
-  }
 
   /** Gives the revision. */
   async delete(name: string, ifMatch: string[] | undefined): Promise<number> {
@@ -42,7 +33,7 @@ export class Cascade implements OnModuleInit {
 
   /** False for a kind that this program does not know. */
   private async deleteUser(kind: Kind, name: string): Promise<boolean> {
-    const store = this.stores.get(kind);
+    const store = this.stores.of(kind);
     await store?.delete(name).catch((error: unknown) => {
       if (!hasCode(error, 'not_found')) throw error;
     });

@@ -84,15 +84,14 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
   private async draft({ resource, base, options }: FunctionWrite): Promise<FunctionVersion> {
     const { upload, verify = false, promote = true } = options;
     const references = this.references(resource);
+    const isSameCode = !upload || upload.checksum.sha256 === base?.resource.sha256;
+    const build = options.build ?? !(isSameCode && base?.resource.skipBuild);
+    const settings = { ...resource, ...(!build && { skipBuild: true }) };
     if (upload) {
       if (upload.checksum.size === 0) throw PlatformError.invalid({ field: 'code', message: 'is empty' });
-      const data = { ...(await upload.inspect(resource.filename)), build: options.build ?? true, verify, promote };
-      return {
-        resource: { ...resource, ...upload.checksum },
-        references,
-        files: { source: await upload.store() },
-        data,
-      };
+      const data = { ...(await upload.inspect(resource.filename)), verify, promote };
+      const files = { source: await upload.store() };
+      return { resource: { ...settings, ...upload.checksum }, references, files, data };
     }
     if (!base) throw PlatformError.invalid({ field: 'code', message: 'is required, unless there is a source' });
 
@@ -101,10 +100,10 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     // The name decides whether a single file is compiled.
     const { format, buildsFor } = filename === base.resource.filename ? base.data : await this.inspect(base, filename);
     return {
-      resource: { ...resource, filename, size, sha256 },
+      resource: { ...settings, filename, size, sha256 },
       references,
       files: { source: base.files['source'] },
-      data: { format, buildsFor, build: options.build ?? base.data.build, verify, promote },
+      data: { format, buildsFor, verify, promote },
     };
   }
 

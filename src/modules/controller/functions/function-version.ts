@@ -17,7 +17,6 @@ export interface FunctionData {
   /** The runtimes whose built-in builder has work to do on this code. */
   buildsFor: RuntimeName[];
   /** The choices of the write. */
-  build: boolean;
   verify: boolean;
   promote: boolean;
   /** The environment's settings when the version was written, if it is built. */
@@ -40,16 +39,11 @@ export function withBuildPlan(version: FunctionVersion, environment: View<'envir
   const { runContainerImageUrl: image, builder } = environment;
   const runtime = environment.runtime ?? stockRuntime(image);
   const hasWork = builder?.command !== undefined || (runtime !== undefined && data.buildsFor.includes(runtime));
-  if (!data.build || !hasWork) return version;
+  if (resource.skipBuild || !hasWork) return version;
+  // Whether an archive's top folder is stripped before the build depends on how the entrypoint begins.
+  const layout = data.format === 'file' ? resource.filename : resource.entrypoint?.split(/[./]/).find(Boolean);
   // The built-in builders and their images come with the platform, so an upgrade changes them.
-  const inputs = [
-    resource.sha256,
-    data.format === 'file' && resource.filename,
-    runtime,
-    image,
-    builder,
-    PLATFORM_VERSION,
-  ];
+  const inputs = [resource.sha256, layout, runtime, image, builder, PLATFORM_VERSION];
   const fingerprint = createHash('sha256').update(JSON.stringify(inputs)).digest('base64url');
   return { ...version, fingerprint, data: { ...data, builtWith: { runtime, builder } } };
 }

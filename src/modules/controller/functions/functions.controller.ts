@@ -20,7 +20,10 @@ const MAX_INLINE_CODE_BYTES = 1024 * 1024;
 
 const VERIFY = flag('verify', 'Load the version in an instance before it becomes `ready`. Default: false.');
 const PROMOTE = flag('promote', 'Make the version the live one once it is `ready`. Default: true.');
-const BUILD = flag('build', 'False runs the code as uploaded. A write without code keeps the earlier choice.');
+const BUILD = flag(
+  'build',
+  'False runs the code as uploaded. Default: true, or while the code is the same, the earlier choice.',
+);
 const CODE = flag('code', 'False leaves the code out.');
 const CASCADE = flag('cascade', "Delete the function's triggers and canaries too.");
 

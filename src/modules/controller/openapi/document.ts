@@ -56,8 +56,9 @@ function buildDocument(app: INestApplication): OpenAPIObject {
     }
   }
   const components = schemas.all();
-  // No answer holds one.
+  // No answer holds these.
   delete components['Rollback'];
+  delete components['Validation'];
   return {
     ...scanned,
     paths: inReadingOrder({ ...paths, [INVOKE_PATH]: invokeOperations() }),
