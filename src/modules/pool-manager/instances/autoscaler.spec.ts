@@ -180,6 +180,13 @@ describe('after an incident', () => {
     expect(pm.instances('f')).toMatchObject([{ id: next, state: 'serving' }]);
   });
 
+  test('many instances that die together are not held against the code', async () => {
+    const { pm, ref } = await serving({ minInstances: 8 });
+    await pass(1000);
+    for (const { id } of pm.instances('f')) pm.backend.kill(id);
+    expect(await pm.lookUp(ref)).toMatch(/^i\d+$/);
+  });
+
   test('a dead instance leaves the routers at once, and the log says why', async () => {
     const { pm, router, ref, id } = await serving();
     pm.backend.kill(id, 'The instance ran out of memory.');

@@ -12,6 +12,7 @@ export class Failures {
   private loads = 0;
   private mishaps = 0;
   private earlyExits = 0;
+  private exitedAt = -Infinity;
   private pause: { error: PlatformError; until: number } | undefined;
   private restartAt = -Infinity;
 
@@ -54,7 +55,10 @@ export class Failures {
   }
 
   /** An instance ended by itself soon after it had loaded. */
-  exitedEarly(cause: string, now: number): void {
+  exitedEarly(cause: string, loadedAt: number, now: number): void {
+    // Instances that ran side by side may have met one fate, such as the loss of their node, and count once.
+    if (loadedAt < this.exitedAt) return;
+    this.exitedAt = now;
     this.restartAt = now + backOffMs(this.earlyExits++);
     if (this.earlyExits < TOLERATED_LOSSES) return;
     const error = new PlatformError('function_load_failed', `Its instances end as soon as they have loaded: ${cause}`);

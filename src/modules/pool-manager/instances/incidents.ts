@@ -84,7 +84,7 @@ export class Incidents {
 
   private lost({ version, since }: Instance, cause: string): void {
     const now = performance.now();
-    if (now - since < EARLY_EXIT_MS) version.failures.exitedEarly(cause, now);
+    if (now - since < EARLY_EXIT_MS) version.failures.exitedEarly(cause, since, now);
     else version.failures.served();
     version.lowerTarget();
   }

@@ -71,8 +71,8 @@ export class Launcher {
     return new PlatformError('function_load_failed', detail);
   }
 
-  private reportLoadFailure({ id, version }: Instance, error: PlatformError): void {
-    if (error.code !== 'function_load_failed' || version.deleted) return;
+  private reportLoadFailure({ id, version, ending }: Instance, error: PlatformError): void {
+    if (error.code !== 'function_load_failed' || version.deleted || ending) return;
     this.statistics.loadFailure(version.name);
     this.versions.note(version, `Failed to load: ${error.message}`, id);
   }
