@@ -1,9 +1,9 @@
-import http, { type IncomingMessage } from 'node:http';
-import { createRequire } from 'node:module';
+import type { Agent, IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isErrorCode, messageOf, PlatformError, type Problem } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
+import { http } from '../node/builtins.js';
 
 const SILENCE_MS = 30_000;
 const MAX_ANSWER_BYTES = 1024 * 1024;
@@ -21,14 +21,14 @@ export interface PeerRequest {
 /** A server that the fetcher keeps connections to. It is built on node:http, as undici would add much to each pod. */
 export class Peer {
   private readonly transport: Pick<typeof http, 'Agent' | 'request'>;
-  private readonly agent: http.Agent;
+  private readonly agent: Agent;
 
   constructor(
     /** What the peer is called in errors. */
     private readonly name: string,
     readonly url: string,
   ) {
-    this.transport = url.startsWith('https:') ? (createRequire(import.meta.url)('node:https') as typeof http) : http;
+    this.transport = url.startsWith('https:') ? process.getBuiltinModule('node:https') : http;
     this.agent = new this.transport.Agent({ keepAlive: true, maxFreeSockets: 8, noDelay: true });
   }
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf, PlatformError, PROBLEM_CONTENT_TYPE } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
 import { FETCHER_PATH } from '../../api/protocol/fetcher.js';
+import { http } from '../node/builtins.js';
 import type { Fetcher } from './fetcher.js';
 import { readUpTo } from './peer.js';
 
@@ -32,7 +33,7 @@ export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | '
         throw new PlatformError('not_found', 'The fetcher has no such path.');
     }
   };
-  const server = createServer(SERVER_OPTIONS, (request, response) => {
+  const server = http.createServer(SERVER_OPTIONS, (request, response) => {
     answer(request).then(
       (body) => response.setHeader('content-type', 'application/json').end(JSON.stringify(body)),
       (error: unknown) => refuse(request, response, error),

@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { type CodeFormat, type CodeManifest, INTERNAL_PATH } from '../../api/protocol/internal.js';
+import { http } from '../node/builtins.js';
 import { Peer } from './peer.js';
 import { RuntimeClient } from './runtime-client.js';
 import { specialize } from './specialize.js';
@@ -24,7 +24,7 @@ const TIMEOUT_MS = 30_000;
  */
 export async function warmUp(scratch: string): Promise<void> {
   let answer: Buffer | undefined;
-  const server = createServer((request, response) => {
+  const server = http.createServer((request, response) => {
     request.resume().on('end', () => response.end(request.url === INTERNAL_PATH.redeem ? answer : undefined));
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');

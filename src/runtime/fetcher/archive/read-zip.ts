@@ -8,6 +8,8 @@ import { badCode, collect, quoted, type Sink, type Visitor } from './entry.js';
 /** A stream costs far more than inflating a file of this size in one go. */
 const SMALL_FILE_BYTES = 256 * 1024;
 const MAX_LINK_BYTES = 4096;
+/** How long to work before other tasks get a turn. A turn after each read would crawl beside a busy router. */
+const SLICE_MS = 4;
 const STORED = 0;
 const UTF8_FLAG = 0x800;
 const UNIX_SYSTEMS = [3, 19];
@@ -16,6 +18,7 @@ const MODE = { type: 0o170000, folder: 0o040000, symlink: 0o120000 };
 /** The archive has just been written, so a read is a copy from memory, and quicker than a trip to the thread pool. */
 class CachedFile extends yauzl.RandomAccessReader {
   readonly fd: number;
+  private sliceEnd = performance.now() + SLICE_MS;
 
   constructor(private readonly file: string) {
     super();
@@ -29,7 +32,14 @@ class CachedFile extends yauzl.RandomAccessReader {
     } catch (error) {
       failure = error as Error;
     }
-    setImmediate(done, failure);
+    if (performance.now() < this.sliceEnd) {
+      process.nextTick(done, failure);
+      return;
+    }
+    setImmediate(() => {
+      this.sliceEnd = performance.now() + SLICE_MS;
+      done(failure);
+    });
   }
 
   override _readStreamForRange(start: number, end: number): Readable {
