@@ -3,7 +3,9 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isErrorCode, messageOf, PlatformError, type Problem } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
-import { http } from '../node/builtins.js';
+
+/** An `import` would read its lazy exports, and so load a WebSocket client into every sidecar. */
+export const http = process.getBuiltinModule('node:http');
 
 const SILENCE_MS = 30_000;
 const MAX_ANSWER_BYTES = 1024 * 1024;

@@ -4,8 +4,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { type CodeFormat, type CodeManifest, INTERNAL_PATH } from '../../api/protocol/internal.js';
-import { http } from '../node/builtins.js';
-import { Peer } from './peer.js';
+import { http, Peer } from './peer.js';
 import { RuntimeClient } from './runtime-client.js';
 import { specialize } from './specialize.js';
 
