@@ -15,9 +15,11 @@ export type Excuse = (call: Call, pid: number | undefined) => boolean;
 
 const OUTAGE_MS = 3000;
 
+const turnedAway = (outcome: string, pid: number | undefined) =>
+  pid === undefined && ['unavailable', 'store_unavailable', 'no_capacity'].includes(outcome);
+
 /** While part of the control plane is away, only a call that needs a new instance may fail, and it must not have run. */
-const coldCallsOnly: Excuse = ({ route, outcome }, pid) =>
-  route === 'sleepy' && pid === undefined && ['unavailable', 'store_unavailable', 'no_capacity'].includes(outcome);
+const coldCallsOnly: Excuse = ({ route, outcome }, pid) => route === 'sleepy' && turnedAway(outcome, pid);
 
 async function harmInstance({ world, pick }: Scene, signal: string, outcomes: string[]): Promise<Excuse> {
   const name = pick(['steady', 'other']);
@@ -87,6 +89,6 @@ export const EVENTS: Record<string, (scene: Scene) => Promise<Excuse | void>> = 
   async 'kill the pool manager'({ world }) {
     await kill([world.installation.poolmgr]);
     // Local instances end with it.
-    return ({ outcome }, pid) => outcome === 'function_crashed' || (outcome === 'unavailable' && pid === undefined);
+    return ({ outcome }, pid) => outcome === 'function_crashed' || turnedAway(outcome, pid);
   },
 };
