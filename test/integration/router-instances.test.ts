@@ -9,7 +9,7 @@ import { routerMetric, saying, syncRouter } from '../support/calls.js';
 import { expectProblem, type Request, send, usePrivatePlatform } from '../support/platform.js';
 import { ScriptedPool } from '../support/scripted-pool.js';
 import { eventually } from '../support/wait.mjs';
-import { exchange, openSocket } from '../support/wire.js';
+import { exchange, openSocket, openWire } from '../support/wire.js';
 
 const platform = usePrivatePlatform();
 const pool = new ScriptedPool();
@@ -104,6 +104,18 @@ test('the queue keeps its order, its bound, and no caller who has left', async (
   await Promise.all(callers.map(({ reply }) => reply));
   expect(held.map(({ req }) => req.url.at(-1))).toEqual(['0', '1', '3']);
   expect(await fn.metric('calls_in_flight')).toBe(0);
+});
+
+test('pipelined requests run in turn, and those of a caller who has left hold nothing', async () => {
+  const held: any[] = [];
+  const fn = await deploy({}, await pool.instance((_request, response) => held.push(response)));
+  const wire = openWire(urls.router);
+  wire.socket.write(`GET ${fn.path} HTTP/1.1\r\nHost: a\r\n\r\n`.repeat(4));
+  for (const index of [0, 1]) await eventually(() => held[index].end(`answer ${index}`));
+  await eventually(() => held.length === 3 && /answer 0.*answer 1/s.test(wire.received));
+  wire.socket.destroy();
+  await once(held[2], 'close');
+  expect([await fn.metric('calls_in_flight'), held.length]).toEqual([0, 3]);
 });
 
 test('a call that is refused as busy keeps its place, until its wait is over', async () => {

@@ -41,8 +41,8 @@ export class FunctionHandler implements CallHost {
   }
 
   handle(arrival: Arrival): void {
-    const { request, response, requestId } = arrival;
-    if (response.destroyed) return;
+    const { request, requestId } = arrival;
+    if (request.socket.destroyed) return;
     const call = new Call(arrival, this, this.tracing.begin(request, requestId));
     const { 'content-length': length = '0', 'transfer-encoding': encoding } = request.headers;
     if ((length === '0' && encoding === undefined) || arrival.kind === 'websocket') {

@@ -18,6 +18,7 @@ import type { Destination } from '../routes/route.js';
 import { RouterMetrics } from '../telemetry/router-metrics.js';
 import { BurstGate } from './burst-gate.js';
 import { Peers } from './peers.js';
+import { answerInProgress, awaitTurn } from './pipelining.js';
 import { Upgrades } from './upgrades.js';
 
 /** Serves the public port: users' routes and nothing else, on Node's own server, with no framework in the way. */
@@ -42,12 +43,9 @@ export class PublicGateway implements OnModuleInit, BeforeApplicationShutdown {
   onModuleInit(): void {
     const { server } = this.port;
     server.on('connection', () => this.gate.onConnection());
-    server.on('checkContinue', (request, response) => this.receive(request, response, 'continue'));
+    server.on('checkContinue', (request, response) => this.schedule(request, response, 'continue'));
     server.on('clientError', (error, socket) => refuseMalformed(error, socket as Socket));
-    this.port.serve((request, response) => {
-      if (this.gate.closed) this.gate.hold(() => this.receive(request, response, 'plain'));
-      else this.receive(request, response, 'plain');
-    });
+    this.port.serve((request, response) => this.schedule(request, response, 'plain'));
   }
 
   async beforeApplicationShutdown(): Promise<void> {
@@ -58,6 +56,12 @@ export class PublicGateway implements OnModuleInit, BeforeApplicationShutdown {
   route({ method = '', headers }: IncomingMessage, target: RequestTarget): Destination {
     if (!this.triggers.replica.loaded) throw routesNotLoaded();
     return this.router.match(target, method).destination(target, headers.origin);
+  }
+
+  private schedule(request: IncomingMessage, response: ServerResponse, kind: Arrival['kind']): void {
+    if (!response.socket) awaitTurn(request, response, () => this.receive(request, response, kind));
+    else if (this.gate.closed) this.gate.hold(() => this.receive(request, response, kind));
+    else this.receive(request, response, kind);
   }
 
   private receive(request: IncomingMessage, response: ServerResponse, kind: Arrival['kind']): void {
@@ -99,8 +103,8 @@ export class PublicGateway implements OnModuleInit, BeforeApplicationShutdown {
 }
 
 function refuseMalformed(error: NodeJS.ErrnoException, socket: Socket): void {
-  // Node keeps the answer in progress there. Bytes written into the middle of one would pass for a part of it.
-  const answering = (socket as { _httpMessage?: ServerResponse | null })._httpMessage?.headersSent;
+  // Bytes written into the middle of an answer would pass for a part of it.
+  const answering = answerInProgress(socket)?.headersSent;
   if (answering || !socket.writable || !error.code?.startsWith('HPE_')) socket.destroy();
   else
     endSocketWithProblem(

@@ -1,4 +1,5 @@
 import { type IncomingMessage, type Server, ServerResponse } from 'node:http';
+import { answerInProgress } from './pipelining.js';
 
 /** WebSockets need not ever end, so a router that is stopping gives them this long. */
 const CLOSE_GRACE_MS = 3000;
@@ -15,7 +16,8 @@ export class Upgrades {
     server.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) => {
       const { socket, method, headers } = request;
       if (head.length > 0) socket.unshift(head);
-      if (this.closed) socket.destroy();
+      // Node has let go of the connection, so an upgrade behind an unanswered request cannot wait its turn.
+      if (this.closed || answerInProgress(socket)) socket.destroy();
       else if (method === 'GET' && headers.upgrade?.toLowerCase() === 'websocket') this.accept(request);
       else this.decline(request);
     });
@@ -37,13 +39,7 @@ export class Upgrades {
     socket.on('close', () => this.open.delete(socket));
     socket.on('error', () => socket.destroy());
     socket.on('end', () => socket.destroySoon());
-    try {
-      response.assignSocket(socket);
-    } catch {
-      // An earlier request on this connection is still being answered.
-      socket.destroy();
-      return;
-    }
+    response.assignSocket(socket);
     socket.on('drain', () => response.emit('drain'));
     response.on('finish', () => socket.destroySoon());
     this.onWebSocket(request, response);
