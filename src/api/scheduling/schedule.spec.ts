@@ -1,0 +1,90 @@
+import { describe, expect, it } from '@jest/globals';
+import fc from 'fast-check';
+import { checkCron, Schedule } from './schedule.js';
+import { zoneNamed } from './time-zone.js';
+
+const ticks = (cron: string, timezone: string, after: string, count: number) =>
+  new Schedule({ cron, timezone }).upcoming(Date.parse(after), count).map((tick) => new Date(tick).toISOString());
+
+describe('a schedule', () => {
+  it.each([
+    ['*/20 * * * * *', 'UTC', '2026-01-01T00:00:20.999Z', ['01-01T00:00:40', '01-01T00:01:00']],
+    [' 30  8 * * MON-fri ', 'Asia/Kolkata', '2026-01-02T03:00Z', ['01-05T03:00', '01-06T03:00']],
+    ['@daily', 'America/St_Johns', '2026-01-01T00:00Z', ['01-01T03:30', '01-02T03:30']],
+    ['0 0 L * ?', 'utc', '2026-02-01T00:00Z', ['02-28T00:00', '03-31T00:00']],
+    ['0 9 2 * mon', 'UTC', '2026-01-01T00:00Z', ['01-02T09:00', '01-05T09:00']],
+    ['0 12 1 1,7 *', 'Europe/Paris', '2025-12-01T00:00Z', ['01-01T11:00', '07-01T10:00']],
+    // Paris skips from 02:00 to 03:00 on 29 March, and has 02:00 to 03:00 twice on 25 October.
+    ['15,45 2 * * *', 'Europe/Paris', '2026-03-28T12:00Z', ['03-29T01:00', '03-30T00:15']],
+    ['30 * * * *', 'Europe/Paris', '2026-03-29T00:00Z', ['03-29T00:30', '03-29T01:30']],
+    ['30 2 * * *', 'Europe/Paris', '2026-10-24T12:00Z', ['10-25T00:30', '10-26T01:30']],
+    ['30 2 * * *', 'Europe/Paris', '2026-10-25T01:10Z', ['10-26T01:30']],
+    ['30 * * * *', 'Europe/Paris', '2026-10-25T00:00Z', ['10-25T00:30', '10-25T01:30', '10-25T02:30']],
+  ])('%j in %s after %s', (cron, timezone, after, expected) => {
+    expect(ticks(cron, timezone, after, expected.length)).toEqual(
+      expected.map((time) => new Date(`2026-${time}Z`).toISOString()),
+    );
+  });
+
+  it('agrees, around changes of the clocks, with watching a clock minute by minute', () => {
+    const MINUTE = 60_000;
+    const changes = fc.constantFrom(
+      ['America/New_York', '2026-03-08T07:00Z'],
+      ['America/New_York', '2026-11-01T06:00Z'],
+      ['Australia/Lord_Howe', '2026-04-04T15:00Z'],
+      ['Australia/Lord_Howe', '2026-10-03T15:30Z'],
+      ['America/Santiago', '2026-04-05T03:00Z'],
+      ['America/Santiago', '2026-09-06T04:00Z'],
+      ['Antarctica/Troll', '2026-10-25T01:00Z'],
+    );
+    const hours = fc.option(fc.subarray([0, 1, 2, 3, 23], { minLength: 1 }), { freq: 3 });
+    const minutes = fc.subarray([0, 15, 30, 45], { minLength: 1 });
+    const property = fc.property(
+      changes,
+      hours,
+      minutes,
+      fc.nat(20),
+      ([timezone, change], hourList, minuteList, skip) => {
+        const zone = zoneNamed(timezone);
+        const matches = (wall: number) =>
+          minuteList.includes(new Date(wall).getUTCMinutes()) &&
+          (hourList?.includes(new Date(wall).getUTCHours()) ?? true);
+        const start = Date.parse(change) - 180 * MINUTE;
+        const expected: number[] = [];
+        for (
+          let time = start, latestWall = start + zone(start) - 1;
+          time < start + 1800 * MINUTE;
+          time += 15 * MINUTE
+        ) {
+          const wall = time + zone(time);
+          let reached = false;
+          for (let passed = wall; passed > latestWall; passed -= 15 * MINUTE) reached ||= matches(passed);
+          if (hourList ? reached : matches(wall)) expected.push(time);
+          latestWall = Math.max(latestWall, wall);
+        }
+        const after = start + skip * 15 * MINUTE - 1;
+        const due = expected.filter((time) => time > after);
+        expect(zone(start)).not.toBe(zone(Date.parse(change)));
+        expect(
+          new Schedule({ cron: `${minuteList} ${hourList ?? '*'} * * *`, timezone }).upcoming(after, due.length),
+        ).toEqual(due);
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  it.each([
+    ['* * *', 'five fields'],
+    ['0 0 0 1 1 * 2030', 'five fields'],
+    ['2030-01-01T00:00:00', 'five fields'],
+    ['@every 1m', 'five fields'],
+    ['@reboot', 'five fields'],
+    ['61 * * * *', 'minute: 61'],
+    ['*/0 * * * *', 'is not a schedule'],
+    ['0 0 30 2 *', 'never comes'],
+  ])('refuses %j', (cron, message) => expect(() => checkCron(cron)).toThrow(message));
+
+  it.each(['Mars/Olympus', '+01:00'])('refuses the zone %s', (zone) =>
+    expect(() => zoneNamed(zone)).toThrow('time zone'),
+  );
+});
