@@ -76,7 +76,7 @@ export class Fetcher {
       });
       this.current = { phase: 'specialized', ...won, native: result.native };
       if (!result.native) this.watch = setInterval(() => void this.check(), PLAIN_WATCH_MS);
-      controller.close();
+      controller.release();
       return result;
     } catch (error) {
       if (won.uid !== '') this.fail();

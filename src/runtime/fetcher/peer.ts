@@ -8,6 +8,7 @@ import { HEADER } from '../../api/headers.js';
 export const http = process.getBuiltinModule('node:http');
 
 const SILENCE_MS = 30_000;
+const RELEASE_DELAY_MS = 50;
 const MAX_ANSWER_BYTES = 1024 * 1024;
 
 export interface PeerRequest {
@@ -72,6 +73,11 @@ export class Peer {
 
   closeIdle(): void {
     for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
+  }
+
+  /** Closes the idle connections once the cold call, which should not wait for that, has been answered. */
+  release(): void {
+    setTimeout(() => this.closeIdle(), RELEASE_DELAY_MS).unref();
   }
 
   close(): void {

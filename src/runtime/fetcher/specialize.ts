@@ -35,6 +35,6 @@ export async function specialize(job: SpecializeJob): Promise<Specialization> {
   const fetched = performance.now();
   const { native } = await runtime.load(filepath, delivery.manifest, signal);
   // The router makes its own connections.
-  runtime.close();
+  runtime.release();
   return { native, fetchMs: fetched - started, loadMs: performance.now() - fetched };
 }
