@@ -9,7 +9,7 @@ import type { Api } from '../server/api.js';
 import { poll } from '../server/poll.js';
 import { multipart } from './upload.js';
 
-export type Version = View<'function'> & { skipBuild?: boolean };
+export type Version = View<'function'>;
 
 /** Longer than the server lets a build run. */
 const LONGEST_WAIT_MS = 60 * 60_000;
@@ -37,7 +37,7 @@ export function versionDifferences(version: Version, fields: Fields, code: Code 
 /** Writes a version, and waits until it has been built and has loaded. */
 export async function writeVersion(api: Api, write: VersionWrite): Promise<Version> {
   const { name, fields, code } = write;
-  const query = { verify: write.verify, promote: write.promote, build: code?.build === false ? false : undefined };
+  const query = { verify: write.verify, promote: write.promote, build: code?.build };
   const request = code ? multipart(fields, code) : { json: fields };
   const { uid } = await api.write('function', write.exists ? name : undefined, { ...request, query });
   return whenReady(api, name, uid);
