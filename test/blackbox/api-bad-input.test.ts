@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { expectInvalid, functionBody, saying } from '../support/api.js';
+import { expectInvalid, functionBody } from '../support/api.js';
+import { saying } from '../support/calls.js';
 import { expectProblem, uniqueName, useSharedPlatform } from '../support/platform.js';
 
 const platform = useSharedPlatform();

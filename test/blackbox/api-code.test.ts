@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { createHash, randomBytes } from 'node:crypto';
 import { FormData } from 'undici';
-import { expectInvalid, functionBody, multipart, saying } from '../support/api.js';
+import { expectInvalid, functionBody, multipart } from '../support/api.js';
 import { makeTarGz, makeZip } from '../support/archives.js';
+import { saying } from '../support/calls.js';
 import { expectProblem, uniqueName, useSharedPlatform } from '../support/platform.js';
 
 const platform = useSharedPlatform();

@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { Readable } from 'node:stream';
 import { request } from 'undici';
-import { jsonLines, saying } from '../support/api.js';
+import { jsonLines } from '../support/api.js';
+import { saying } from '../support/calls.js';
 import { expectProblem, useSharedPlatform } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 

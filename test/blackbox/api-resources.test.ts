@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { expectInvalid, functionBody, saying } from '../support/api.js';
+import { expectInvalid, functionBody } from '../support/api.js';
+import { saying } from '../support/calls.js';
 import { expectProblem, uniqueName, useSharedPlatform } from '../support/platform.js';
 
 const platform = useSharedPlatform();

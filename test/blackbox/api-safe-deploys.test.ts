@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { expectInvalid, jsonLines, saying, settled } from '../support/api.js';
+import { expectInvalid, jsonLines, settled } from '../support/api.js';
 import { makeZip } from '../support/archives.js';
+import { saying } from '../support/calls.js';
 import { uniqueName, useSharedPlatform } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 

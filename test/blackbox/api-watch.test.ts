@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { openWatch, saying } from '../support/api.js';
+import { openWatch } from '../support/api.js';
+import { saying } from '../support/calls.js';
 import { expectProblem, useSharedPlatform } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 

@@ -1,11 +1,9 @@
 import { expect } from '@jest/globals';
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
+import { saying } from './calls.js';
 import { expectProblem, type Platform, type Reply, uniqueName } from './platform.js';
 import { eventually } from './wait.mjs';
-
-/** The source of a function that answers with this text. */
-export const saying = (text: string) => `module.exports = async () => ${JSON.stringify(text)};`;
 
 export const functionBody = (name = uniqueName(), fields: object = {}) => ({
   metadata: { name },
