@@ -55,7 +55,11 @@ export class RequestBody {
     this.reading = true;
 
     // Nothing is read before undici asks, so a failure to connect costs none of the budget.
-    const outlet = new Readable({ read: () => void (this.outlet === outlet && this.request.resume()) });
+    const outlet = new Readable({
+      read: () => {
+        if (this.outlet === outlet) this.request.resume();
+      },
+    });
     // The attempt hears of the same error from undici.
     outlet.on('error', () => undefined);
     for (const chunk of this.kept ?? []) outlet.push(chunk);

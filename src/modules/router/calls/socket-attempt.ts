@@ -92,7 +92,9 @@ export class SocketAttempt extends Attempt {
     this.answer = answer;
     answer.on('error', (error) => this.onError(error));
     answer.on('end', () => this.relayEnd());
-    answer.on('data', (chunk: Buffer) => void (this.onData(chunk) || answer.pause()));
+    answer.on('data', (chunk: Buffer) => {
+      if (!this.onData(chunk)) answer.pause();
+    });
     try {
       this.relayHead(answer.statusCode ?? 502, answer.rawHeaders, answer.statusMessage ?? '');
     } catch (error) {
