@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import path from 'node:path';
 import { filesUnder } from '../../../scripts/lib/checkout.mjs';
 import { functionBody, multipart, openWatch } from '../../support/api.js';
@@ -64,6 +66,13 @@ test('what is too large or refused leaves nothing behind', async () => {
     400,
   );
   expect([controller.blobs(), readdirSync(at('uploads'))]).toEqual([[], []]);
+
+  // Refused by its length, before any of it is read.
+  const announced = { 'content-type': 'multipart/form-data; boundary=edge', 'content-length': '9000000' };
+  const unsent = request(`${controller.target.controllerUrl}/v1/functions`, { method: 'POST', headers: announced });
+  unsent.on('error', () => {}).flushHeaders();
+  expect((await once(unsent, 'response'))[0].statusCode).toBe(413);
+  unsent.destroy();
 
   const hangUp = new AbortController();
   const { headers, body } = multipart(settings, { name: 'code', content: 'x'.repeat(1000) });
@@ -131,6 +140,7 @@ test('a secret is on no disk and in no log, and needs its key; records need thei
     code: 'function_load_failed',
     detail: expect.stringContaining('--secret-key-file'),
   });
+  expect(controller.bundle.output).toContain('encrypted with another key');
   await controller.write('PUT', '/v1/secrets/vault', { data: { KEY: 'new' } });
   expect((await redeem()).manifest.env).toEqual({ KEY: 'new' });
 });

@@ -112,22 +112,6 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     return revision;
   }
 
-  /**
-   * Changes the read-only fields of the current version by compare-and-swap, with a watch event and no new version.
-   * `next` runs again if another write comes between, and returns undefined to change nothing. Gives what was written.
-   */
-  async setStatus(name: string, next: (view: View<K>) => Partial<View<K>> | undefined): Promise<View<K> | undefined> {
-    const { result } = await this.change(name, async (change) => {
-      const version = await change.version();
-      const fields = next(version.resource);
-      if (!fields) return undefined;
-      const resource = { ...version.resource, ...fields };
-      change.put({ ...version, resource });
-      return resource;
-    });
-    return result;
-  }
-
   protected change<T>(
     name: string,
     work: (change: ResourceChange<K, D>) => Promise<T>,

@@ -41,15 +41,6 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     return this.resources.get('function', name, uid);
   }
 
-  /** Makes a ready version the live one. False if it is not ready, or a later version is live. */
-  async promote(name: string, uid: string): Promise<boolean> {
-    const { result } = await this.change(
-      name,
-      async (change) => (await change.version(uid)).resource.status === 'ready' && change.promote(uid),
-    );
-    return result;
-  }
-
   protected override check({ minInstances: min, maxInstances: max }: View<'function'>): FieldError[] {
     return broken([min > max, 'minInstances', `is ${min}, and must not exceed maxInstances, which is ${max}`]);
   }

@@ -11,7 +11,7 @@ import type { Written } from '../crud/write.js';
 import { ApiName, flag, ifMatchOf, nameOf } from '../http/parameters.js';
 import { Documented } from '../openapi/operation.js';
 import { Cascade } from './cascade.js';
-import { readFunction } from './code/read-function.js';
+import { MAX_SETTINGS_BYTES, readFunction } from './code/read-function.js';
 import { Uploads } from './code/uploads.js';
 import { FunctionStore, type FunctionWriteOptions } from './function-store.js';
 import { Steps } from './steps/steps.js';
@@ -120,6 +120,9 @@ export class FunctionsController extends CrudController(FUNCTIONS) {
     store: (body: unknown, options: FunctionWriteOptions) => Promise<Written>,
   ): Promise<WriteResult> {
     const options = this.optionsOf(request);
+    // What is certain to be too large is refused unread.
+    if (request.isMultipart())
+      this.uploads.checkSize(Number(request.headers['content-length'] ?? 0) - 2 * MAX_SETTINGS_BYTES);
     const written = await this.uploads.during(async (receive) => {
       const { body, upload } = await readFunction(request, receive);
       return store(body, { ...options, upload });

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { hasCode, PlatformError } from '../../../api/errors.js';
+import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
 import { Secret } from '../../../api/resources/secret.js';
 import type { Version } from '../../storage/layout.js';
 import { KindStore } from '../crud/kind-store.js';
@@ -24,6 +24,12 @@ export class SecretStore extends KindStore<'secret', Sealed> {
   async variables(names: string[] = []): Promise<Record<string, string>> {
     const all = await Promise.all(names.map((name) => this.valuesOf(name)));
     return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
+  }
+
+  /** Tells, from one secret, whether this controller has been given another key than the one that wrote them. */
+  async keyProblem(): Promise<string | undefined> {
+    const { items } = await this.list({ limit: 1 });
+    return this.variables(items.map(({ metadata }) => metadata.name)).then(() => undefined, messageOf);
   }
 
   protected override patchBase({ resource, data }: SecretVersion, patch: Record<string, unknown>): object {

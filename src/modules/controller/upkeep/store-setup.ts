@@ -8,6 +8,7 @@ import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
 import { StoreIdentity } from '../../storage/upkeep/store-identity.js';
 import { EnvironmentStore } from '../environments/environment-store.js';
+import { SecretStore } from '../secrets/secret-store.js';
 
 /** Checks the store before its first use, and fills a new one. If it is down at the start, each request tries again. */
 @Injectable()
@@ -19,6 +20,7 @@ export class StoreSetup implements OnApplicationBootstrap {
     private readonly identity: StoreIdentity,
     private readonly records: Records,
     private readonly environments: EnvironmentStore,
+    private readonly secrets: SecretStore,
     private readonly health: Health,
     private readonly log: Log,
   ) {}
@@ -52,6 +54,9 @@ export class StoreSetup implements OnApplicationBootstrap {
 
   private async setUp(): Promise<void> {
     await this.identity.verify();
+    // No reason to refuse: after losing the key, an operator needs the API to write the secrets again.
+    const keyProblem = await this.secrets.keyProblem();
+    if (keyProblem !== undefined) this.log.warn(keyProblem);
     // Marked, so that a built-in environment that was deleted stays deleted.
     if ((await this.records.get<[object]>(KEY.seeded))[0]) return;
     for (const runtime of RUNTIMES) {

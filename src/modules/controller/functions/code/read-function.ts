@@ -11,7 +11,7 @@ import type { Upload } from './upload.js';
 import type { Receive } from './uploads.js';
 
 /** Room for a record of the largest size, however it is indented and escaped. */
-const MAX_SETTINGS_BYTES = 16 * MAX_RECORD_BYTES;
+export const MAX_SETTINGS_BYTES = 16 * MAX_RECORD_BYTES;
 
 export interface FunctionRequest {
   /** Without `code` and `source`, unless they are invalid: then validation reports them among the other fields. */

@@ -1,10 +1,11 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { createHash, randomUUID } from 'node:crypto';
-import { type FileHandle, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { PlatformError } from '../../../../api/errors.js';
 import type { UnpackLimits } from '../../../../api/protocol/internal.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
+import { flagName } from '../../../platform/config/options/index.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import type { Checksum } from '../function-version.js';
 import { Upload } from './upload.js';
@@ -12,9 +13,8 @@ import { Upload } from './upload.js';
 const MAX_AT_ONCE = 256;
 
 type Content = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-export type Receive = (content: Content, limit?: 'maxUploadBytes' | 'maxUnpackedBytes') => Promise<Upload>;
-
-const LIMIT_FLAGS = { maxUploadBytes: '--max-upload-bytes', maxUnpackedBytes: '--max-unpacked-bytes' };
+type Limit = 'maxUploadBytes' | 'maxUnpackedBytes';
+export type Receive = (content: Content, limit?: Limit) => Promise<Upload>;
 
 /** Spools code to temporary files: an archive is inspected before it is stored, and a zip is read from its end. */
 @Injectable()
@@ -61,6 +61,14 @@ export class Uploads {
     }
   }
 
+  checkSize(bytes: number, limit: Limit = 'maxUploadBytes'): void {
+    if (bytes <= this.config[limit]) return;
+    throw new PlatformError(
+      'payload_too_large',
+      `The code may have ${this.config[limit]} bytes (--${flagName(limit)}).`,
+    );
+  }
+
   /** Removes what a killed controller left behind. */
   async discardOlder(before: Date): Promise<void> {
     for (const name of await readdir(this.folder).catch(() => [])) {
@@ -70,18 +78,15 @@ export class Uploads {
     }
   }
 
-  private async spool(file: string, content: Content, limit: keyof typeof LIMIT_FLAGS): Promise<Checksum> {
+  private async spool(file: string, content: Content, limit: Limit): Promise<Checksum> {
     const hash = createHash('sha256');
     let size = 0;
     await mkdir(this.folder, { recursive: true }).catch(diskFailure);
-    const handle: FileHandle = await open(file, 'wx', 0o600).catch(diskFailure);
+    const handle = await open(file, 'wx', 0o600).catch(diskFailure);
     try {
       for await (const chunk of content) {
         size += chunk.length;
-        if (size > this.config[limit]) {
-          const detail = `The code may have ${this.config[limit]} bytes (${LIMIT_FLAGS[limit]}).`;
-          throw new PlatformError('payload_too_large', detail);
-        }
+        this.checkSize(size, limit);
         hash.update(chunk);
         await handle.appendFile(chunk).catch(diskFailure);
       }
