@@ -47,12 +47,10 @@ USER 1000:1000
 EXPOSE 8888
 CMD ["python3", "/app/dist/runtime/python/main.py"]
 
-FROM ${NODE_IMAGE} AS bundle
-WORKDIR /app
+FROM production-dependencies AS bundle
 RUN ln -s /app/dist/main.js /usr/local/bin/fission-bundle && ln -s /app/dist/cli/main.js /usr/local/bin/fission \
     && install -d -o 1000 -g 1000 /data
-COPY --from=production-dependencies /app/node_modules node_modules
-COPY package.json LICENSE ./
+COPY LICENSE ./
 COPY --from=build /app/dist dist
 ENV FISSION_DATA_DIR=/data
 USER 1000:1000

@@ -14,11 +14,11 @@ run() {
   local pid
   pid=$(init_pid) || die "the cluster is not up"
   # nsenter passes no signal on, so have the kernel send CMD a TERM when nsenter is ended.
-  $launch nsenter -t "$pid" -n -m -p -i -u setpriv --pdeathsig TERM env -C "$PWD" \
+  $launch nsenter -t "$pid" -n -m -p -i -u setpriv --pdeathsig TERM /usr/bin/env -C "$PWD" \
     KUBECONFIG="$STATE/admin.conf" KUBECACHEDIR="$STATE/cache/kube" HELM_CACHE_HOME="$STATE/cache/helm" "$@"
 }
 
-daemon() { run env -i -C / PATH="$PATH" setsid -f "$@" </dev/null >"$STATE/logs/$1.log" 2>&1; }
+daemon() { run /usr/bin/env -i -C / PATH="$PATH" setsid -f "$@" </dev/null >"$STATE/logs/$1.log" 2>&1; }
 
 wait_for() { # WHAT CMD...
   local what=$1 end=$((SECONDS + 90))

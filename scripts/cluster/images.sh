@@ -18,7 +18,9 @@ load() { # IMAGE.tar, or the NAME:TAG of an image that was built here
 build() { # NAME:TAG [buildah build arguments] DIR
   local tar
   tar=$(archive "$1")
-  bld build --pull-never --layers --format docker --iidfile "$tar.id.new" --cni-config-dir "$TOOLS/buildah/cni" -t "$@"
+  # Buildah's own limit of 1024 open files is too low for npm.
+  bld build --pull-never --layers --format docker --iidfile "$tar.id.new" --ulimit "nofile=$(ulimit -Hn):$(ulimit -Hn)" \
+    --cni-config-dir "$TOOLS/buildah/cni" -t "$@"
   if [[ ! -f $tar ]] || ! cmp -s "$tar.id" "$tar.id.new"; then
     rm -f "$tar.new"
     bld push -q "$1" "docker-archive:$tar.new:$1"

@@ -10,7 +10,7 @@ import type { Cluster } from './cluster.js';
 import { ContainerLog } from './logs/container-log.js';
 import { CONTAINER, labelOf, nameOf } from './manifests/labels.js';
 import { DEFAULT_GRACE_SECONDS } from './manifests/pool-deployment.js';
-import { containerStatus, fatalFault, isFinished, isReady, isTerminating, outOfMemory, startProblem } from './pod-status.js';
+import { containerStatus, fatalFault, isFinished, isReady, isTerminating, crashOf, startProblem } from './pod-status.js';
 import { PodWriter } from './pod-writer.js';
 import { atMost, Latch } from './waits.js';
 
@@ -194,7 +194,7 @@ export class FunctionPod {
       await Promise.resolve();
     }
     // A router may report a crash, and have the instance ended, before the kubelet says what caused it.
-    this.reportGone(outOfMemory(this.pod) ?? reason);
+    this.reportGone(crashOf(this.pod, CONTAINER.runtime) ?? reason);
     this.onChange();
   }
 

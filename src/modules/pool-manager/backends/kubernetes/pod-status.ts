@@ -2,6 +2,8 @@
 import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/client-node';
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+/** A clean exit, SIGKILL and SIGTERM. */
+const OBEDIENT_EXIT_CODES = [0, 137, 143];
 const CREATE_REASONS = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
 
 export function statusesOf({ status }: V1Pod): V1ContainerStatus[] {
@@ -26,12 +28,13 @@ export function describeExit(pod: V1Pod, container: string, exit: V1ContainerSta
   return `The ${container} container ran out of memory and was killed${limit ? ` at its limit of ${limit}` : ''}.`;
 }
 
-export function outOfMemory(pod: V1Pod): string | undefined {
-  for (const { name, state, lastState } of statusesOf(pod)) {
-    const exit = [state?.terminated, lastState?.terminated].find((candidate) => candidate?.reason === 'OOMKilled');
-    if (exit) return describeExit(pod, name, exit);
-  }
-  return undefined;
+/** How a container ended, unless it did as it was told. */
+export function crashOf(pod: V1Pod, container: string): string | undefined {
+  const { state, lastState } = containerStatus(pod, container) ?? {};
+  const exit = [lastState?.terminated, state?.terminated].find(
+    (each) => each && (each.reason === 'OOMKilled' || !OBEDIENT_EXIT_CODES.includes(each.exitCode)),
+  );
+  return exit && describeExit(pod, container, exit);
 }
 
 /** Why the pod can no longer be trusted to hold what it held. A restarted container has lost it. */
