@@ -1,18 +1,22 @@
 import { afterEach, expect, it } from '@jest/globals';
 import { mkdirSync, readdirSync } from 'node:fs';
-import { Bundle, startInstallation } from '../support/bundle.mjs';
-import { Platform } from '../support/platform.js';
+import { Bundle } from '../support/bundle.mjs';
+import { Platform, type Target } from '../support/platform.js';
 import { isRunning } from '../support/processes.mjs';
 import { useScratch, writeFiles } from '../support/scratch.js';
 import { eventually } from '../support/wait.mjs';
 
-let installation: any;
-afterEach(() => installation.destroy());
+let bundle: Bundle;
+afterEach(() => bundle.stop('SIGKILL'));
 const at = useScratch();
 
+/** In a process group of its own, as a terminal starts a command. */
 async function start() {
-  installation = await startInstallation({ flags: { 'data-dir': at('data') } });
-  return new Platform(installation.target);
+  const ports = { 'controller-port': 0, 'router-port': 0, 'poolmgr-port': 0, 'router-admin-port': 0 };
+  bundle = new Bundle([], { ...ports, 'data-dir': at('data') });
+  Object.assign(bundle.options, { detached: true });
+  const { urls } = await bundle.start();
+  return new Platform({ controllerUrl: urls.controller, routerUrl: urls.router, split: false } as Target);
 }
 
 const runFolders = () => readdirSync(at('data/instances'));
@@ -28,10 +32,10 @@ it('leaves no instance after SIGKILL, not even one in an endless loop, and serve
   await eventually(() => readdirSync(at()).includes('looping'));
   expect(pids.filter(isRunning)).toHaveLength(3);
 
-  await installation.poolmgr.stop('SIGKILL');
+  await bundle.stop('SIGKILL');
   await eventually(() => expect([pids.filter(isRunning), runFolders()]).toEqual([[], []]));
-  await installation.poolmgr.start();
-  expect((await platform.call(path)).status).toBe(200);
+  const restarted = await start();
+  expect((await restarted.call(path)).status).toBe(200);
 });
 
 it("lets a call finish and runs the shutdown hook on a terminal's Ctrl-C", async () => {
@@ -47,12 +51,6 @@ it("lets a call finish and runs the shutdown hook on a terminal's Ctrl-C", async
     { env: { MARKS: at('marks') } },
   );
   mkdirSync(at('marks'));
-  // A terminal gives a command a process group of its own, and signals all of it.
-  const bundle: Bundle = installation.poolmgr;
-  await bundle.stop();
-  Object.assign(bundle.options, { detached: true });
-  await bundle.start();
-
   const call = platform.call(path);
   await eventually(() => readdirSync(at('marks')).includes('called'));
   process.kill(-bundle.pid, 'SIGINT');
