@@ -25,7 +25,8 @@ test('a version that cannot load fails with file and line', async () => {
   const functionStack = 'SyntaxError\n    at f.js:3';
   pm.backend.load = () => Promise.reject(new PlatformError('function_load_failed', 'Bad.', { functionStack }));
   pm.controller.putPending('f', 'verify');
-  await pass(1000);
+  await pass(10_000);
+  expect(pm.backend.orders).toHaveLength(1);
   expect(pm.controller.reports).toMatchObject([{ error: `Bad.\n${functionStack}` }]);
 });
 
