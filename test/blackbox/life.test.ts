@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { logLine, ownEnvironment, poolOf, untilInstances, WITNESS } from '../support/instances.js';
+import { logLine, ownEnvironment, poolOf, untilInstances, WITNESS, useSharedPlatformConcurrently } from '../support/instances.js';
 import { failures, steadyLoad, times } from '../support/load.js';
-import { expectProblem, uniqueName, useSharedPlatform } from '../support/platform.js';
+import { expectProblem, uniqueName } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 
-const platform = useSharedPlatform();
+const platform = useSharedPlatformConcurrently();
 
-test('call, update, call: the new code answers, a running call finishes, and the old instance goes', async () => {
+test.concurrent('call, update, call: the new code answers, a running call finishes, and the old instance goes', async () => {
   const { name, path } = await platform.deploy(`console.log('loaded'); ${WITNESS}`);
   const slow = platform.call(`${path}?ms=1500`);
   await logLine(platform, name, /loaded/);
@@ -19,7 +19,7 @@ test('call, update, call: the new code answers, a running call finishes, and the
   expect(await untilInstances(platform, name, 1)).toMatchObject([{ uid }]);
 });
 
-test('50 first calls at once are all answered by one instance', async () => {
+test.concurrent('50 first calls at once are all answered by one instance', async () => {
   const { name, path } = await platform.deploy(WITNESS);
   const replies = await times(50, () => platform.call(path));
   expect(failures(replies)).toEqual([]);
@@ -27,7 +27,7 @@ test('50 first calls at once are all answered by one instance', async () => {
   expect(await platform.instances(name)).toHaveLength(1);
 });
 
-test('calls that land on the idle deadline do not fail', async () => {
+test.concurrent('calls that land on the idle deadline do not fail', async () => {
   // Idleness is seen at a router's report, so the deadline falls between one and two seconds after a call.
   const results = await times(3, async (index) => {
     const { name, path } = await platform.deploy(WITNESS, { idleSeconds: 1 });
@@ -40,7 +40,7 @@ test('calls that land on the idle deadline do not fail', async () => {
   expect(failures(results.flat())).toEqual([]);
 });
 
-test('a busy instance is not idle; an idle one runs its shutdown hook and goes', async () => {
+test.concurrent('a busy instance is not idle; an idle one runs its shutdown hook and goes', async () => {
   const hook = `${WITNESS} module.exports.onShutdown = () => console.log('goodbye');`;
   const { name, path } = await platform.deploy(hook, { idleSeconds: 1 });
   const slow = await platform.call(`${path}?ms=4000`);
@@ -50,7 +50,7 @@ test('a busy instance is not idle; an idle one runs its shutdown hook and goes',
   await logLine(platform, name, /goodbye/);
 });
 
-test('after an idle instance has exited, the next call is answered and the log says what happened', async () => {
+test.concurrent('after an idle instance has exited, the next call is answered and the log says what happened', async () => {
   const { name, path } = await platform.deploy(WITNESS);
   const first = await platform.call(`${path}?exit=1`);
   await untilInstances(platform, name, 0);
@@ -81,7 +81,7 @@ test("a timeout spares the call's neighbours and a healthy instance", async () =
   expect(new Set(replies.map(({ json }) => json.instance)).size).toBe(1);
 });
 
-test('an environment and then a secret are updated under load: instances roll, and no call fails', async () => {
+test.concurrent('an environment and then a secret are updated under load: instances roll, and no call fails', async () => {
   const environment = await ownEnvironment(platform, { env: { VALUE: 'first' } });
   const secret = uniqueName('secret');
   await platform.write('POST', '/v1/secrets', { metadata: { name: secret }, data: { OTHER: 'x' } });
@@ -100,7 +100,7 @@ test('an environment and then a secret are updated under load: instances roll, a
   }
 });
 
-test('a syntax error, called 20 times: 502, file and line for the owner, no leak, and the pool stays full', async () => {
+test.concurrent('a syntax error, called 20 times: 502, file and line for the owner, no leak, and the pool stays full', async () => {
   const environment = await ownEnvironment(platform, { pool: { min: 2, max: 2 } });
   const { name, path } = await platform.deploy('// fine\nconst = 1;', { environment, filename: 'broken.js' });
   for (let call = 0; call < 20; call++) {
@@ -116,7 +116,7 @@ test('a syntax error, called 20 times: 502, file and line for the owner, no leak
   expect(text.match(/Failed to load: /g).length).toBeLessThan(6);
 });
 
-test('verify keeps broken code from traffic, and lets good code go live warm', async () => {
+test.concurrent('verify keeps broken code from traffic, and lets good code go live warm', async () => {
   const { name, path, uid: first } = await platform.deploy('module.exports = () => "one";', { filename: 'f.js' });
   const outcome = async (source: string) => {
     const { uid } = await platform.write('PATCH', `/v1/functions/${name}?verify=true`, { source });

@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
-import { ownEnvironment, poolOf, untilInstances, WITNESS } from '../support/instances.js';
+import { ownEnvironment, poolOf, untilInstances, WITNESS, useSharedPlatformConcurrently } from '../support/instances.js';
 import { failures, steadyLoad } from '../support/load.js';
-import { send, useSharedPlatform } from '../support/platform.js';
+import { send } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 
-const platform = useSharedPlatform();
+const platform = useSharedPlatformConcurrently();
 
-test('queued calls bring instances up to the limit and grow the pool; both shrink when load falls', async () => {
+test.concurrent('queued calls bring instances up to the limit and grow the pool; both shrink when load falls', async () => {
   const environment = await ownEnvironment(platform, { pool: { min: 1, max: 3 } });
   const { name, path } = await platform.deploy(WITNESS, { environment, requestsPerInstance: 2, maxInstances: 3 });
   const load = steadyLoad(() => platform.call(`${path}?ms=100`), 12);
@@ -29,14 +29,14 @@ test('queued calls bring instances up to the limit and grow the pool; both shrin
   }
 });
 
-test('minInstances are warm before any call, and one that exits is replaced', async () => {
+test.concurrent('minInstances are warm before any call, and one that exits is replaced', async () => {
   const { name, path } = await platform.deploy(WITNESS, { minInstances: 2, idleSeconds: 1 });
   const before = (await untilInstances(platform, name, 2)).map(({ id }) => id);
   await platform.call(`${path}?exit=1`);
   await eventually(async () => (await untilInstances(platform, name, 2)).some(({ id }) => !before.includes(id)));
 });
 
-test('a pool is made for its first function, reaped when idle, and back for the next call', async () => {
+test.concurrent('a pool is made for its first function, reaped when idle, and back for the next call', async () => {
   const environment = await ownEnvironment(platform, { pool: { min: 1, max: 1, idleSeconds: 2 } });
   const pool = () => poolOf(platform, environment.name);
   expect(await pool()).toEqual({ ready: 0, desired: 0 });
@@ -47,7 +47,7 @@ test('a pool is made for its first function, reaped when idle, and back for the 
   expect((await pool()).desired).toBe(1);
 });
 
-test("a function's calls are counted, and its series and instances go with it", async () => {
+test.concurrent("a function's calls are counted, and its series and instances go with it", async () => {
   const { name, uid, path } = await platform.deploy('module.exports = ({ request }) => ({ status: +request.query.s });');
   for (const status of [200, 404, 500]) await platform.call(`${path}?s=${status}`);
   const stats = await eventually(async () => {

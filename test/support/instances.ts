@@ -1,4 +1,5 @@
-import { type Platform, uniqueName } from './platform.js';
+import { afterAll } from '@jest/globals';
+import { Platform, uniqueName, useSharedPlatform } from './platform.js';
 import { eventually } from './wait.mjs';
 
 /**
@@ -16,6 +17,13 @@ module.exports = async ({ request: { query } }) => {
   running--;
   return { instance, most, value: process.env.VALUE };
 };`;
+
+/** The shared installation, for tests that mostly wait and so run side by side: it is cleaned up only at the end. */
+export function useSharedPlatformConcurrently(): Platform {
+  const platform = new Platform(useSharedPlatform().target);
+  afterAll(() => platform.cleanUp());
+  return platform;
+}
 
 /** An environment whose pool no other test touches. */
 export async function ownEnvironment(platform: Platform, fields: object = {}) {

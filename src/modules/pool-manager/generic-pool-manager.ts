@@ -22,6 +22,8 @@ const TICK_MS = 200;
 const MAX_LOOKUPS_PER_VERSION = 1000;
 /** During an outage, how long a lookup waits to learn that it is over. */
 const RECOVERY_WAIT_MS = 500;
+/** How long a verified version has to go live, or to become a canary, before it loses its instance. */
+const GOING_LIVE_MS = 5000;
 /** How long a hand-over waits for loads that have begun. */
 const HAND_OVER_MS = 3000;
 
@@ -86,7 +88,7 @@ export class GenericPoolManager {
     const version = this.activate(await this.catalog.read(name, uid));
     await this.instanceOf(version, signal);
     version.retired = false;
-    version.unconfirmedSince = performance.now();
+    version.unconfirmedSince = performance.now() + GOING_LIVE_MS;
   }
 
   private readySettings(name: string, uid: string | undefined): FunctionSettings | undefined {

@@ -102,7 +102,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   /** Whether what the copy lacks really did not exist at that time. If it cannot tell yet, it starts to find out. */
   isCurrentSince(time: number): boolean {
     if (this.currentAsOf >= time) return true;
-    if (!this.catchingUp && !this.reachability.outage) {
+    if (time <= performance.now() && !this.catchingUp && !this.reachability.outage) {
       this.catchingUp = true;
       void this.catchUp()
         .catch(() => this.reachability.check())

@@ -20,6 +20,16 @@ test('a verified version keeps its instance, which serves the first call', async
   expect(await pm.lookUp(ref)).toBe('i1');
 });
 
+test('a verified version that does not go live loses its instance after a while', async () => {
+  const pm = await startPoolManager();
+  pm.controller.reportStep = async () => void pm.controller.waiting.pop();
+  pm.controller.putPending('f', 'verify');
+  await pass(4000);
+  expect(pm.states('f')).toEqual(['serving']);
+  await pass(3000);
+  expect(pm.states('f')).toEqual([]);
+});
+
 test('a version that cannot load fails with file and line', async () => {
   const pm = await startPoolManager();
   const functionStack = 'SyntaxError\n    at f.js:3';
