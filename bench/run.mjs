@@ -5,10 +5,12 @@ import { reportHeading } from './lib/report.mjs';
 import { ROUNDS } from './lib/rounds.mjs';
 
 const USUAL = ['cold', 'router', 'runtime', 'scale', 'start', 'transfer'];
-const ON_REQUEST = ['soak', 'cluster'];
+const ON_REQUEST = ['soak'];
 
-const named = process.argv.slice(2);
-const unknown = named.find((name) => ![...USUAL, ...ON_REQUEST].includes(name));
+// The flag is how cluster.mjs calls this script, once it is inside the cluster.
+const inCluster = process.argv[2] === '--in-cluster';
+const named = inCluster ? ['cluster'] : process.argv.slice(2);
+const unknown = !inCluster && named.find((name) => ![...USUAL, ...ON_REQUEST].includes(name));
 if (unknown || process.platform !== 'linux') {
   console.error(
     unknown

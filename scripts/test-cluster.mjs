@@ -49,9 +49,8 @@ async function runTiers(release) {
 
 async function testOn(context) {
   const namespace = `fission-test-${randomBytes(3).toString('hex')}`;
-  const cluster = new TestCluster({ context, namespace, images, local: values.inside });
-  const { addresses } = (await cluster.get('nodes')).items[0].status;
-  cluster.nodeAddress = values['node-address'] ?? addresses.find(({ type }) => type === 'InternalIP').address;
+  const cluster = new TestCluster({ context, namespace, images, local: values.inside, nodeAddress: values['node-address'] });
+  await cluster.findNode();
   const release = new Release(cluster, 'fission');
   // The local cluster is deleted whole.
   const cleanUp = async () => values.keep || values.inside || cluster.kubectl(['delete', 'namespace', namespace]);

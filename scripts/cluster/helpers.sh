@@ -14,7 +14,7 @@ run() {
   local pid
   pid=$(init_pid) || die "the cluster is not up"
   # nsenter passes no signal on, so have the kernel send CMD a TERM when nsenter is ended.
-  $launch nsenter -t "$pid" -n -m -p -i -u setpriv --pdeathsig TERM /usr/bin/env -C "$PWD" \
+  ${launch:-} nsenter -t "$pid" -n -m -p -i -u setpriv --pdeathsig TERM /usr/bin/env -C "$PWD" \
     KUBECONFIG="$STATE/admin.conf" KUBECACHEDIR="$STATE/cache/kube" HELM_CACHE_HOME="$STATE/cache/helm" "$@"
 }
 

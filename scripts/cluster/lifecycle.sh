@@ -21,8 +21,8 @@ up() {
 
   daemon etcd --data-dir "$STATE/etcd" --unsafe-no-fsync --logger zap
   daemon containerd --config "$STATE/containerd.toml"
-  daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $NODE_IP --bind-address $NODE_IP \
-    --service-cluster-ip-range $SERVICE_CIDR --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
+  daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$NODE_IP" --bind-address "$NODE_IP" \
+    --service-cluster-ip-range "$SERVICE_CIDR" --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
     --client-ca-file "$STATE/ca.crt" --tls-cert-file "$STATE/api.crt" --tls-private-key-file "$STATE/api.key" \
     --kubelet-client-certificate "$STATE/admin.crt" --kubelet-client-key "$STATE/admin.key" \
     --kubelet-certificate-authority "$STATE/ca.crt" --kubelet-preferred-address-types InternalIP \
@@ -38,8 +38,8 @@ up() {
     --root-ca-file "$STATE/ca.crt" --service-account-private-key-file "$STATE/sa.key" \
     --flex-volume-plugin-dir /var/lib/kubelet/volume-plugins
   daemon kube-scheduler "${admin[@]}" --leader-elect=false --secure-port 0
-  daemon kubelet --kubeconfig "$STATE/node.conf" --config "$STATE/kubelet.yaml" --node-ip $NODE_IP
-  daemon kube-proxy "${admin[@]}" --proxy-mode iptables --cluster-cidr $POD_CIDR --oom-score-adj 0 \
+  daemon kubelet --kubeconfig "$STATE/node.conf" --config "$STATE/kubelet.yaml" --node-ip "$NODE_IP"
+  daemon kube-proxy "${admin[@]}" --proxy-mode iptables --cluster-cidr "$POD_CIDR" --oom-score-adj 0 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
   daemon coredns -conf "$STATE/Corefile"
   wait_for "the node" run kubectl wait --for condition=Ready node/node --timeout 5s

@@ -35,7 +35,7 @@ const options = (): Option[] => [
     repeated,
   ),
   new Option('--weight <n>', 'its share of the calls; one for each --function').argParser(
-    (text, previous: number[] = []) => [...previous, wholeNumber(text)],
+    (text, previous?: number[]) => [...(previous ?? []), wholeNumber(text)],
   ),
   labelOption(),
   ...routeOptions('GET'),

@@ -45,6 +45,12 @@ export class TestCluster {
     return this.kubectl(['apply', '--filename', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
   }
 
+  /** Unless one was given, takes the first node's address for the node ports. */
+  async findNode() {
+    const { addresses } = (await this.get('nodes')).items[0].status;
+    this.nodeAddress ??= addresses.find(({ type }) => type === 'InternalIP').address;
+  }
+
   /** The namespace refuses any pod that falls short of the restricted level. */
   createNamespace() {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };

@@ -63,9 +63,8 @@ describe('the embedded store', () => {
   it('does not grow while one key is rewritten, and tells a reader that it has left behind', async () => {
     const folder = tempFolder();
     const driver = await startKeyValue({ 'data-dir': folder });
-    const stalled = driver
-      .watch('', (await write(driver, 'k')) - 1, new AbortController().signal)
-      [Symbol.asyncIterator]();
+    const changes = driver.watch('', (await write(driver, 'k')) - 1, new AbortController().signal);
+    const stalled = changes[Symbol.asyncIterator]();
     await stalled.next();
     for (let count = 0; count < 60; count++) await write(driver, 'k', Buffer.alloc(1e6));
     expect(statSync(path.join(folder, 'store', 'data.mdb')).size).toBeLessThan(2 * HISTORY_BYTES);

@@ -1,4 +1,4 @@
-import { ApiProperty, type ApiPropertyOptions } from '@nestjs/swagger';
+import { ApiProperty } from '@nestjs/swagger';
 import { IsOptional, ValidateBy, ValidateNested } from './class-validator.js';
 import type { Rule } from './rules.js';
 
@@ -25,7 +25,7 @@ export function Field(rule: Rule, description: string, options: FieldOptions = {
     const { nested, schema } = rule;
     const shape = nested ? { ...schema, items: undefined, type: nested, isArray: schema['type'] === 'array' } : schema;
     const documented = { ...shape, ...access, description, required: !optional, default: initial };
-    ApiProperty(documented as ApiPropertyOptions)(target, key);
+    ApiProperty(documented)(target, key);
     Reflect.defineMetadata(FIELD, { rule, ...options }, target, key);
     if (options.readOnly) return;
 

@@ -24,7 +24,7 @@ function CanaryNotice({ name }: { name: string }) {
   const { weight, calls, errors } = canary.status;
   return (
     <p class="notice" role="status">
-      Canary <code>{shortUid(canary.function.uid)}</code> takes {weight}% of the calls: {errors} errors in {calls} calls
+      Canary <code>{shortUid(canary.function.uid ?? '')}</code> takes {weight}% of the calls: {errors} errors in {calls} calls
       in this step.
     </p>
   );

@@ -63,7 +63,7 @@ function buildDocument(app: INestApplication): OpenAPIObject {
     ...scanned,
     paths: inReadingOrder({ ...paths, [INVOKE_PATH]: invokeOperations() }),
     components: { ...scanned.components, schemas: { ...components, WatchEvent: watchEvent(paths) } },
-  } as OpenAPIObject;
+  };
 }
 
 function requestContent(declared: Content, path: string, method: string, schemas: RequestSchemas): Content {

@@ -64,7 +64,10 @@ export class StoreSetup implements OnApplicationBootstrap {
         if (!hasCode(error, 'already_exists')) throw error;
       });
     }
-    await this.records.transact((transaction) => Promise.resolve(transaction.put(KEY.seeded, {})));
+    await this.records.transact((transaction) => {
+      transaction.put(KEY.seeded, {});
+      return Promise.resolve();
+    });
   }
 
   private report(error: unknown): void {

@@ -1,6 +1,6 @@
 import { PlatformError } from '../../../api/errors.js';
 import type { Kind } from '../../../api/resources/kinds.js';
-import { type Current, KEY, type Ledger, type LedgerEntry, type StoredEvent, type Version, viewOf } from '../layout.js';
+import { type Current, KEY, type Ledger, type LedgerEntry, type Version, viewOf } from '../layout.js';
 import type { Transaction } from '../records/transaction.js';
 import { moveHolds, resolveReferences } from './references.js';
 
@@ -100,7 +100,7 @@ export class ResourceChange<K extends Kind, D = unknown> {
     if (subject === undefined) return [];
     const current: Current<K> = { version: await this.version(), liveUid: this.liveUid };
     const type = this.removed ? 'deleted' : before ? 'updated' : 'created';
-    transaction.put(KEY.event, { type, kind, name, uid: subject, resource: viewOf(kind, current) } as StoredEvent);
+    transaction.put(KEY.event, { type, kind, name, uid: subject, resource: viewOf(kind, current) });
 
     if (this.removed) {
       Object.assign(this.ledger, { entries: [], holds: {} });
