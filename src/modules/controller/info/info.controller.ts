@@ -35,6 +35,7 @@ export class InfoController {
   @Get()
   @ApiExcludeEndpoint()
   async home(@Res() reply: FastifyReply): Promise<void> {
-    await reply.redirect('console/');
+    // Nest has already set 200, which Fastify would keep.
+    await reply.redirect('console/', 302);
   }
 }
