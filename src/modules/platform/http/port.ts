@@ -39,6 +39,8 @@ export class Port {
       this.listener(request, response);
     });
     this.server.on('connection', (socket: Socket) => {
+      // The router hands a socket back each time that it declines an upgrade on it.
+      if (this.sockets.has(socket)) return;
       this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
     });
   }
