@@ -153,3 +153,17 @@ test('any JSON in any field is refused or stored, and never breaks a list', asyn
   for (const path of ['functions', 'environments', 'triggers/http'])
     expect((await api('GET', `/v1/${path}`)).status).toBe(200);
 });
+
+test("a change refuses another request's query parameter", async () => {
+  const { name, uid } = await platform.createFunction(saying('a'));
+  const path = `/v1/functions/${name}`;
+  await platform.write('PATCH', path, { maxQueued: 1 });
+  const route = `/v1/triggers/http/${(await platform.createRoute(`/${name}`, name)).name}`;
+  expectInvalid(await api('PATCH', `${route}?promote=false`, { stripPrefix: true }), 'promote');
+  expectInvalid(await api('DELETE', `${route}?cascade=true`), 'cascade');
+  expectInvalid(await api('DELETE', `${path}?uid=${uid}&cascade=true`), 'uid');
+  expectInvalid(await api('POST', `${path}/rollback?uid=${uid}`), 'uid');
+  expectInvalid(await api('PATCH', `${path}?uid=${uid}`, {}), 'uid');
+  expect((await api('GET', `${path}/versions`)).json).toHaveLength(2);
+  expect((await api('GET', `${route}/versions`)).json).toHaveLength(1);
+});

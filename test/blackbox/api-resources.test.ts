@@ -72,7 +72,11 @@ describe.each([
     expect(racing.map(({ status }) => status).sort()).toEqual([200, 412, 412]);
     expectProblem(await api('PUT', path, body, { headers }), 412, 'version_mismatch');
     expectProblem(await api('POST', `${path}/rollback`, {}, { headers }), 412, 'version_mismatch');
-    expectProblem(await api('DELETE', `${path}?cascade=true`, undefined, { headers }), 412, 'version_mismatch');
+    expectProblem(
+      await api('DELETE', path.startsWith('/v1/functions/') ? `${path}?cascade=true` : path, undefined, { headers }),
+      412,
+      'version_mismatch',
+    );
     expect((await api('GET', `${path}/versions`)).json).toHaveLength(2);
   });
 

@@ -27,6 +27,7 @@ export function Collection<K extends Kind>({ kind, type, nouns: [, many] }: Crud
 /** The base class of a collection's controller: `@Collection(d) class X extends CrudController(d)`, with a `store`. */
 export function CrudController<K extends Kind>(description: CrudDescription<K>) {
   const operation = crudOperations(description);
+  const { parameters = {} } = description;
 
   abstract class Crud {
     @Inject() protected readonly localRoles!: LocalRoles;
@@ -35,6 +36,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @Post()
     @operation.create
     create(@Req() request: FastifyRequest, @Reply reply: FastifyReply): Promise<WriteResult> {
+      refuseUnknownParameters(request, parameters.write);
       return this.write(request, reply, (body, options) => this.store.create(body, options));
     }
 
@@ -63,6 +65,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @operation.replace
     replace(@Req() request: FastifyRequest, @Reply reply: FastifyReply): Promise<WriteResult> {
       const name = nameOf(request);
+      refuseUnknownParameters(request, parameters.write);
       return this.write(request, reply, (body, options) => this.store.replace(name, body, options));
     }
 
@@ -70,6 +73,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @operation.patch
     patch(@Req() request: FastifyRequest, @Reply reply: FastifyReply): Promise<WriteResult> {
       const name = nameOf(request);
+      refuseUnknownParameters(request, parameters.write);
       return this.write(request, reply, (body, options) => this.store.patch(name, body, options));
     }
 
@@ -83,6 +87,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @HttpCode(200)
     @operation.rollback
     async rollback(@Req() request: FastifyRequest, @Reply reply: FastifyReply): Promise<WriteResult> {
+      refuseUnknownParameters(request, parameters.rollback);
       const { headers } = request;
       // A body that was not sent as JSON is refused, or the version that it names would be ignored.
       const isEmpty = !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) === 0;
@@ -94,7 +99,7 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     @HttpCode(204)
     @operation.delete
     async delete(@Req() request: FastifyRequest, @Reply reply: FastifyReply): Promise<void> {
-      refuseUnknownParameters(request);
+      refuseUnknownParameters(request, parameters.delete);
       await this.announce(reply, await this.remove(request));
     }
 
@@ -111,7 +116,6 @@ export function CrudController<K extends Kind>(description: CrudDescription<K>) 
     }
 
     protected optionsOf(request: FastifyRequest): WriteOptions {
-      refuseUnknownParameters(request);
       return { ifMatch: ifMatchOf(request) };
     }
 

@@ -2,7 +2,7 @@ import { ApiBody, getSchemaPath } from '@nestjs/swagger';
 import type { ErrorCode } from '../../../api/errors.js';
 import type { Input, Kind, ResourceOf } from '../../../api/resources/kinds.js';
 import { type Class, matching } from '../../../api/resources/schema/rules.js';
-import { ApiIfMatch, ApiName, count, word, words } from '../http/parameters.js';
+import { ApiIfMatch, ApiName, count, type QueryParameter, word, words } from '../http/parameters.js';
 import { Documented, REVISION_HEADER } from '../openapi/operation.js';
 import { Rollback, WriteResultSchema } from '../openapi/schemas.js';
 
@@ -26,8 +26,10 @@ export interface CrudDescription<K extends Kind> {
   examples: { create: Input<K>; patch: object };
   /** Errors of writes that only this kind has. */
   errors?: ErrorCode[];
-  /** More decorators, such as those of query parameters. `write` is for create, replace and patch. */
-  more?: Partial<Record<Action | 'write', MethodDecorator[]>>;
+  /** The query parameters that a change takes; it refuses any other. `write` is for create, replace and patch. */
+  parameters?: Partial<Record<'write' | 'rollback' | 'delete', QueryParameter[]>>;
+  /** More decorators. */
+  more?: Partial<Record<'get' | 'versions' | 'rollback', MethodDecorator[]>>;
 }
 
 const identifier = (noun: string): string =>
@@ -39,6 +41,7 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
     type,
     nouns: [one, many],
     examples,
+    parameters = {},
     more = {},
   } = description;
   const id = identifier(one);
@@ -48,7 +51,8 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
   const answer = { type: WriteResultSchema, description: 'The version that was written.', headers: REVISION_HEADER };
   const errors: ErrorCode[] = ['payload_too_large', 'too_many_requests', ...(description.errors ?? [])];
   const update = { answer, errors: [...errors, 'not_found', 'version_mismatch'] as ErrorCode[] };
-  const write = more.write ?? [];
+  const query = (known: QueryParameter[] = []): MethodDecorator[] => known.map(({ documented }) => documented);
+  const write = query(parameters.write);
 
   return {
     create: Documented(
@@ -60,7 +64,6 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       },
       body(type, examples.create),
       ...write,
-      ...(more.create ?? []),
     ),
     list: Documented(
       {
@@ -71,7 +74,6 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       LABEL.documented,
       LIMIT.documented,
       AFTER.documented,
-      ...(more.list ?? []),
     ),
     get: Documented(
       {
@@ -99,7 +101,6 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       ApiIfMatch,
       body(type, examples.create),
       ...write,
-      ...(more.replace ?? []),
     ),
     patch: Documented(
       {
@@ -112,7 +113,6 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       ApiIfMatch,
       body(type, examples.patch),
       ...write,
-      ...(more.patch ?? []),
     ),
     versions: Documented(
       {
@@ -134,6 +134,7 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       name,
       ApiIfMatch,
       body(Rollback, {}, false),
+      ...query(parameters.rollback),
       ...(more.rollback ?? []),
     ),
     delete: Documented(
@@ -145,7 +146,7 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       },
       name,
       ApiIfMatch,
-      ...(more.delete ?? []),
+      ...query(parameters.delete),
     ),
   };
 }

@@ -39,12 +39,8 @@ export const FUNCTIONS: CrudDescription<'function'> = {
     },
     patch: { timeoutSeconds: 10 },
   },
-  more: {
-    write: [VERIFY.documented, PROMOTE.documented, BUILD.documented],
-    rollback: [VERIFY.documented, PROMOTE.documented],
-    get: [CODE.documented],
-    delete: [CASCADE.documented],
-  },
+  parameters: { write: [VERIFY, PROMOTE, BUILD], rollback: [VERIFY, PROMOTE], delete: [CASCADE] },
+  more: { get: [CODE.documented] },
 };
 
 export const ApiFunctionName = ApiName(FUNCTIONS.examples.create.metadata.name);

@@ -5,12 +5,11 @@ import { resourceName } from '../../../api/resources/schema/names.js';
 import * as rules from '../../../api/resources/schema/rules.js';
 
 /** One query parameter: how it is read, and how the OpenAPI document describes it. */
-export interface QueryParameter<T> {
+export interface QueryParameter<T = unknown> {
+  name: string;
   read: (request: FastifyRequest) => T | undefined;
   documented: MethodDecorator;
 }
-
-const known = new Set<string>();
 
 const queryOf = (request: FastifyRequest): Record<string, string | string[] | undefined> =>
   request.query as Record<string, string | string[] | undefined>;
@@ -21,8 +20,8 @@ function parameter<T>(
   description: string,
   convert: (text: string) => unknown,
 ): QueryParameter<T> {
-  known.add(name);
   return {
+    name,
     documented: ApiQuery({ name, description, required: false, schema: rule.schema }),
     read(request) {
       const given = queryOf(request)[name];
@@ -58,10 +57,11 @@ export const word = (name: string, description: string): QueryParameter<string> 
 export const words = (name: string, item: rules.Rule, description: string): QueryParameter<string[]> =>
   parameter(name, rules.listOf(item, 20), description, String);
 
-/** A write with `?verfy=true` must not go through unverified. */
-export function refuseUnknownParameters(request: FastifyRequest): void {
-  const unknown = Object.keys(queryOf(request)).find((name) => !known.has(name));
-  if (unknown !== undefined) throw PlatformError.invalid({ field: unknown, message: 'is not a known query parameter' });
+/** A write with `?verfy=true` must not go through unverified, nor a DELETE with `?uid=` take every version. */
+export function refuseUnknownParameters(request: FastifyRequest, known: QueryParameter[] = []): void {
+  const unknown = Object.keys(queryOf(request)).find((given) => !known.some(({ name }) => name === given));
+  if (unknown !== undefined)
+    throw PlatformError.invalid({ field: unknown, message: 'is not a query parameter of this request' });
 }
 
 export const ApiName = (example: string): MethodDecorator =>
