@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode } from '../../../api/errors.js';
-import type { Kind } from '../../../api/resources/kinds.js';
-import { usersOf } from '../../storage/resources/references.js';
+import { type ResourceId, usersOf } from '../../storage/resources/references.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { KindStores } from '../crud/kind-stores.js';
 import { checkPrecondition } from '../crud/write.js';
@@ -26,17 +25,23 @@ export class Cascade {
         checkPrecondition(change, ifMatch);
         return usersOf(change.transaction, change, BATCH);
       });
-      const outcomes = await Promise.all(users.map((user) => this.deleteUser(user.kind, user.name)));
+      const outcomes = await Promise.all(users.map((user) => this.deleteUser(user, name)));
       if (!outcomes.includes(true)) return this.functions.delete(name, ifMatch);
     }
   }
 
   /** False for a kind that this program does not know. */
-  private async deleteUser(kind: Kind, name: string): Promise<boolean> {
+  private async deleteUser({ kind, name }: ResourceId, functionName: string): Promise<boolean> {
     const store = this.stores.of(kind);
-    await store?.delete(name).catch((error: unknown) => {
-      if (!hasCode(error, 'not_found')) throw error;
-    });
-    return store !== undefined;
+    if (!store) return false;
+    try {
+      // It may have been pointed at another function since it was listed, or may be at any moment.
+      const { references, resource } = (await this.resources.get(kind, name)).version;
+      const isUser = references.some((used) => used.kind === 'function' && used.name === functionName);
+      if (isUser) await store.delete(name, [resource.metadata.uid]);
+    } catch (error) {
+      if (!hasCode(error, 'not_found', 'version_mismatch')) throw error;
+    }
+    return true;
   }
 }

@@ -32,6 +32,10 @@ export class SecretStore extends KindStore<'secret', Sealed> {
     return this.variables(items.map(({ metadata }) => metadata.name)).then(() => undefined, messageOf);
   }
 
+  override rollback(): never {
+    throw PlatformError.invalid({ field: 'uid', message: 'a secret keeps no old versions; write its values again' });
+  }
+
   protected override patchBase({ resource, data }: SecretVersion, patch: Record<string, unknown>): object {
     if (patch['data'] === null) throw PlatformError.invalid({ field: 'data', message: 'cannot be removed as a whole' });
     if (patch['data'] === undefined) return resource;

@@ -59,6 +59,8 @@ async function readParts(request: FastifyRequest, receive: Receive): Promise<Fun
     request.raw.unpipe().resume();
   }
   if (!body && request.method !== 'PATCH') throw invalid('function', 'is required: a part with the settings as JSON');
+  // The parser skips a part that has no name.
+  if (!body && !upload) throw invalid('body', 'has neither a part named "function" nor one named "code"');
   return { body: { ...(filename !== undefined && { filename }), ...body }, upload };
 }
 
