@@ -16,12 +16,12 @@ export class LoneController extends Platform {
   }
 
   /** Makes the process without starting it. The other roles' ports are ones that nothing listens on. */
-  async prepare(flags: Record<string, unknown> = {}) {
+  async prepare(flags: Record<string, unknown> = {}, env = {}) {
     const [port, poolmgr, admin] = await freePorts(3);
     this.dataDir = (flags['data-dir'] as string) ?? makeTempFolder();
     this.target.controllerUrl = `http://127.0.0.1:${port}`;
     const ports = { 'controller-port': port, 'poolmgr-port': poolmgr, 'router-admin-port': admin };
-    this.bundle = new Bundle(['controller'], { ...ports, 'data-dir': this.dataDir, ...flags });
+    this.bundle = new Bundle(['controller'], { ...ports, 'data-dir': this.dataDir, ...flags }, env);
     return this;
   }
 

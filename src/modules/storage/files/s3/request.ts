@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { finished, PassThrough, type Readable } from 'node:stream';
 import { messageOf, PlatformError } from '../../../../api/errors.js';
 
 /** For a request with its retries. The API promises an answer within 5 s. */
@@ -45,11 +46,19 @@ export const isRejection = (error: unknown): boolean =>
   failedWith(error, NO_CREDENTIALS, 'AccessDenied', 'InvalidAccessKeyId', 'SignatureDoesNotMatch') ||
   failedWith(error, 'NoSuchBucket', 'InvalidBucketName', 'PermanentRedirect', 'AuthorizationHeaderMalformed');
 
-/** Ends a download whose server has stopped sending. One that waits for its reader has bytes in its buffer. */
-export function endWhenSilent(body: IncomingMessage): IncomingMessage {
-  if (body.complete) return body;
-  return body.setTimeout(SILENCE_MS, () => {
-    if (body.readableLength > 0) body.setTimeout(SILENCE_MS);
-    else body.destroy(unavailable('it stopped sending'));
+/** An answer's content. It fails with `store_unavailable` if the server hangs up or stops sending. */
+export function download(body: IncomingMessage): Readable {
+  // A failure ahead of the first read is kept for the reader, and must not end the process.
+  const content = new PassThrough().on('error', () => undefined).on('close', () => body.destroy());
+  finished(body, (cause) => {
+    if (cause) content.destroy(unavailable('it hung up during a download', cause));
   });
+  if (!body.complete) {
+    body.setTimeout(SILENCE_MS, () => {
+      // A download that waits for its reader has bytes in its buffer.
+      if (body.readableLength > 0) body.setTimeout(SILENCE_MS);
+      else content.destroy(unavailable('it stopped sending'));
+    });
+  }
+  return body.pipe(content);
 }

@@ -8,7 +8,7 @@ import { blobNotFound, checkBlobId, isBlobId } from '../blob-id.js';
 import { type BlobInfo, FileStore } from '../file-store.js';
 import { parseBucketUrl } from './bucket-address.js';
 import { inParts } from './parts.js';
-import { ANSWER_MS, endWhenSilent, ignoring, isRejection, request } from './request.js';
+import { ANSWER_MS, download, ignoring, isRejection, request } from './request.js';
 
 /** All that an upload holds in memory. S3 takes no part below 5 MiB but the last. */
 export const PART_BYTES = 8 * 2 ** 20;
@@ -97,7 +97,7 @@ export class S3FileStore extends FileStore {
     const object = this.objectOf(id);
     const found = await request((options) => this.s3.getObject(object, options)).catch(ignoring('NoSuchKey'));
     if (!found) throw blobNotFound(id);
-    return endWhenSilent(found.Body as IncomingMessage);
+    return download(found.Body as IncomingMessage);
   }
 
   async delete(id: string): Promise<void> {
