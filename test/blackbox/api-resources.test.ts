@@ -114,7 +114,7 @@ test('the built-in environments exist, and the installation describes itself', a
     routerUrl: expect.stringMatching(/^http/),
     backend: platform.target.backend,
   });
-  expect((await api('GET', '/')).headers.location).toMatch(/^\/(docs|console)$/);
+  expect((await api('GET', '/')).headers.location).toBe('console/');
 });
 
 describe('references', () => {
