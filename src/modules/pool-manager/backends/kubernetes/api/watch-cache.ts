@@ -1,19 +1,8 @@
-import { type KubernetesObject, type ListPromise, ListWatch, Watch } from '@kubernetes/client-node';
+import { type KubernetesObject, type ListPromise, ListWatch } from '@kubernetes/client-node';
+import { BoundedWatch } from './bounded-watch.js';
 import { explain, type KubeApi } from './kube-api.js';
 
 const RETRY_MS = 1000;
-const WATCH_SECONDS = 120;
-
-/** Asks the server to end each watch after a while, so that one that outlives it is known to have gone silent. */
-class BoundedWatch extends Watch {
-  override async watch(...[path, query, onEvent, done]: Parameters<Watch['watch']>): Promise<AbortController> {
-    const bounded = { ...query, timeoutSeconds: WATCH_SECONDS, allowWatchBookmarks: true };
-    const request = await super.watch(path, bounded, onEvent, done);
-    const timer = setTimeout(() => request.abort(), (WATCH_SECONDS + 10) * 1000).unref();
-    request.signal.addEventListener('abort', () => clearTimeout(timer));
-    return request;
-  }
-}
 
 export interface Collection<T extends KubernetesObject> {
   path: string;
@@ -44,7 +33,9 @@ export class WatchCache<T extends KubernetesObject> {
       return result;
     };
     this.informer = new ListWatch(path, new BoundedWatch(api.config), listAndTell, false, labelSelector);
-    this.informer.on('change', (object) => this.tell(object, false));
+    // Not `change`, which also fires for a deletion.
+    this.informer.on('add', (object) => this.tell(object, false));
+    this.informer.on('update', (object) => this.tell(object, false));
     this.informer.on('delete', (object) => this.tell(object, true));
     this.informer.on('error', (error) => {
       if (this.stopped) return;
