@@ -10,7 +10,15 @@ import type { Cluster } from './cluster.js';
 import { ContainerLog } from './logs/container-log.js';
 import { CONTAINER, labelOf, nameOf } from './manifests/labels.js';
 import { DEFAULT_GRACE_SECONDS } from './manifests/pool-deployment.js';
-import { containerStatus, fatalFault, isFinished, isReady, isTerminating, crashOf, startProblem } from './pod-status.js';
+import {
+  containerStatus,
+  fatalFault,
+  isFinished,
+  isReady,
+  isTerminating,
+  crashOf,
+  startProblem,
+} from './pod-status.js';
 import { PodWriter } from './pod-writer.js';
 import { atMost, Latch } from './waits.js';
 
@@ -37,6 +45,7 @@ export class FunctionPod {
   private readonly exit = new Latch();
   private readonly died = new AbortController();
   private announced = false;
+  private loading = false;
   private unreachable: string | undefined;
   private claim: Claim | undefined;
   private timer: NodeJS.Timeout | undefined;
@@ -83,6 +92,7 @@ export class FunctionPod {
   async specialize({ ticket, signal, ...claim }: SpecializeOrder): Promise<Specialization> {
     if (this.phase !== 'generic') throw new PlatformError('unavailable', `The pod ${this.name} is not free.`);
     this.phase = 'claimed';
+    this.loading = true;
     this.detachIn(SLOW_LOAD_MS, claim);
     const result = await this.fetcher().json<Specialization>(FETCHER_PATH.specialize, {
       method: 'POST',
@@ -90,6 +100,7 @@ export class FunctionPod {
       signal: AbortSignal.any([signal, this.died.signal]),
       timeoutMs: 0,
     });
+    this.loading = false;
     this.detachIn(WRITE_DELAY_MS, { ...claim, native: result.native });
     return result;
   }
@@ -194,7 +205,10 @@ export class FunctionPod {
       await Promise.resolve();
     }
     // A router may report a crash, and have the instance ended, before the kubelet says what caused it.
-    this.reportGone(crashOf(this.pod, CONTAINER.runtime) ?? reason);
+    const crash = crashOf(this.pod, CONTAINER.runtime);
+    // The fetcher saw only a closed connection, and its error sends the owner to the log.
+    if (crash !== undefined && this.loading) this.observer.output(this.name, { stream: 'platform', message: crash });
+    this.reportGone(crash ?? reason);
     this.onChange();
   }
 

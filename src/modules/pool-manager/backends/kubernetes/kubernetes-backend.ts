@@ -21,6 +21,7 @@ export class KubernetesBackend extends Backend {
   /** The template is asked for on the cold path. */
   private readonly plans = new WeakMap<View<'environment'>, PoolPlan>();
   private observer: BackendObserver | undefined;
+  private started = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -36,6 +37,7 @@ export class KubernetesBackend extends Backend {
     deployments.subscribe((deployment) => this.pool(labelOf(deployment, 'environment') ?? '').schedule());
     await Promise.all([pods.start(), deployments.start(), this.deleteOrphanedBuilds()]);
     await Promise.all([...this.pods.values()].map((pod) => pod.inspected()));
+    this.started = true;
     return [...new Set(deployments.list().flatMap((deployment) => labelOf(deployment, 'environment') ?? []))];
   }
 
@@ -77,13 +79,15 @@ export class KubernetesBackend extends Backend {
   }
 
   private pool(environment: string): PoolReconciler {
-    const pool =
-      this.pools.get(environment) ??
-      new PoolReconciler(this.cluster, environment, {
-        problem: (problem) => this.observer?.poolProblem(environment, problem),
-        vanished: () => this.pools.delete(environment),
-      });
+    const known = this.pools.get(environment);
+    if (known) return known;
+    const pool = new PoolReconciler(this.cluster, environment, {
+      problem: (problem) => this.observer?.poolProblem(environment, problem),
+      vanished: () => this.pools.delete(environment),
+    });
     this.pools.set(environment, pool);
+    // The policy hears only of the pools found at start. A watch may bring word of one after it was given up.
+    if (this.started) pool.want('nothing');
     return pool;
   }
 

@@ -8,6 +8,7 @@ const RETRY_MS = 1000;
 /** The writes to one function pod, in order. Each is repeated until it has been made or the pod is gone. */
 export class PodWriter {
   private last = Promise.resolve();
+  private doomed = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -23,6 +24,7 @@ export class PodWriter {
   }
 
   delete(graceSeconds: number): Promise<void> {
+    this.doomed = true;
     // With 0 the pod would leave the API while it may still be running.
     const gracePeriodSeconds = Math.max(1, Math.ceil(graceSeconds));
     return this.persist('delete', (pod) => this.cluster.api.core.deleteNamespacedPod({ ...pod, gracePeriodSeconds }));
@@ -32,7 +34,10 @@ export class PodWriter {
     return this.last;
   }
 
-  private persist(what: string, write: (pod: { name: string; namespace: string }) => Promise<unknown>): Promise<void> {
+  private persist(
+    what: 'relabel' | 'delete',
+    write: (pod: { name: string; namespace: string }) => Promise<unknown>,
+  ): Promise<void> {
     const { cluster, name } = this;
     this.last = this.last.then(async () => {
       while (!cluster.stopped) {
@@ -41,6 +46,8 @@ export class PodWriter {
           return;
         } catch (error) {
           if (hasStatus(error, 404)) return;
+          // A relabel that is refused every time, as by an admission policy, must not hold up the deletion.
+          if (what === 'relabel' && this.doomed) return;
           cluster.log.warn(`Could not ${what} the pod ${name}, and will try again: ${explain(error)}`);
           await pause(RETRY_MS);
         }

@@ -11,10 +11,17 @@ import { buildJob } from './manifests/build-job.js';
 import { CONTAINER, labelOf, nameOf } from './manifests/labels.js';
 import { containerProblem, containerStatus, describeExit, schedulingProblem, statusesOf } from './pod-status.js';
 
+const POD_OVERDUE_MS = 15_000;
+
 const failed = (detail: string): PlatformError => new PlatformError('function_load_failed', detail);
 
+function refused(error: unknown): never {
+  const code = hasStatus(error, 400, 403, 422) ? 'function_load_failed' : 'unavailable';
+  throw new PlatformError(code, `Kubernetes did not take the build's Job: ${explain(error)}`);
+}
+
 /** Undefined while the build goes on. */
-export function buildOutcome(pod: V1Pod, deleted: boolean): 'built' | PlatformError | undefined {
+function buildOutcome(pod: V1Pod, deleted: boolean): 'built' | PlatformError | undefined {
   if (containerStatus(pod, CONTAINER.upload)?.state?.terminated?.exitCode === 0) return 'built';
   if (deleted || pod.metadata?.deletionTimestamp)
     return new PlatformError('unavailable', "The build's pod was deleted.");
@@ -32,16 +39,23 @@ export function buildOutcome(pod: V1Pod, deleted: boolean): 'built' | PlatformEr
   return problem === undefined ? undefined : failed(problem);
 }
 
-/** Runs one build as a Job, which is gone afterwards however it ends. */
+/** Runs one build as a Job, which is gone afterwards however it ends. The order's signal carries the time limit. */
 export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<void> {
   const { api } = cluster;
   const { namespace } = api;
   const run = randomBytes(5).toString('hex');
-  const body = buildJob(cluster.installation, order, run, await cluster.owner({ fresh: true }));
-  const signal = AbortSignal.any([order.signal, AbortSignal.timeout(order.timeoutSeconds * 1000)]);
+  const body = buildJob(cluster.installation, order, run, await cluster.owner({ fresh: true }).catch(refused));
+  const { signal } = order;
   let log: ContainerLog | undefined;
-  let hindrance: string | undefined = 'Its pod was never made; the events of the namespace tell why.';
+  let hindrance: string | undefined;
   let unsubscribe: (() => void) | undefined;
+
+  // A Job says why its pod is refused in events alone, which the pool manager may not read.
+  const overdue = setTimeout(() => {
+    const advice = `kubectl --namespace ${namespace} describe job ${nameOf(body)}`;
+    const message = `Kubernetes has not made the build's pod; a quota or a policy may refuse it. See: ${advice}`;
+    order.output({ stream: 'platform', message });
+  }, POD_OVERDUE_MS);
 
   const lastWords = new LastWords();
   const output = (line: Output): void => {
@@ -50,12 +64,10 @@ export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<voi
   };
 
   const outcome = new Promise<'built' | PlatformError>((resolve) => {
-    signal.addEventListener('abort', () => {
-      const late = `The build did not finish within ${order.timeoutSeconds} s. ${hindrance ?? ''}`.trim();
-      resolve(order.signal.aborted ? new PlatformError('unavailable', 'The build was called off.') : failed(late));
-    });
+    signal.addEventListener('abort', () => resolve(new PlatformError('unavailable', 'The build was called off.')));
     unsubscribe = cluster.pods.subscribe((pod, deleted) => {
       if (labelOf(pod, 'build') !== run) return;
+      clearTimeout(overdue);
       const problem = schedulingProblem(pod);
       if (problem !== undefined && problem !== hindrance) order.output({ stream: 'platform', message: problem });
       hindrance = problem;
@@ -70,12 +82,10 @@ export async function runBuild(cluster: Cluster, order: BuildOrder): Promise<voi
   let result: Awaited<typeof outcome>;
   try {
     signal.throwIfAborted();
-    await api.batch.createNamespacedJob({ namespace, body }).catch((error: unknown) => {
-      const code = hasStatus(error, 400, 403, 422) ? 'function_load_failed' : 'unavailable';
-      throw new PlatformError(code, `Kubernetes did not take the build's Job: ${explain(error)}`);
-    });
+    await api.batch.createNamespacedJob({ namespace, body }).catch(refused);
     result = await outcome;
   } finally {
+    clearTimeout(overdue);
     unsubscribe?.();
     await log?.finish();
     await deleteJob(cluster, nameOf(body));
