@@ -39,6 +39,11 @@ labels:
 {{- with .Values.caBundle }}{{ .existingConfigMap | default (empty .pem | ternary "" (print $.Release.Name "-ca")) }}{{ end }}
 {{- end }}
 
+{{/* A process reads its certificates once, so these annotations replace its pod when `caBundle.pem` changes. */}}
+{{- define "fission.caAnnotations" -}}
+{{- with .Values.caBundle.pem }}fission-ts/ca-digest: {{ sha256sum . | quote }}{{ end }}
+{{- end }}
+
 {{- define "fission.routerUrl" -}}
 {{- with .Values.router }}
   {{- if .publicUrl }}{{ .publicUrl }}

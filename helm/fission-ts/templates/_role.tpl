@@ -41,7 +41,8 @@ spec:
       {{- include "fission.selector" $id | nindent 6 }}
   template:
     metadata:
-      {{- include "fission.podMetadata" $id | nindent 6 }}
+      {{- $trust := dict "annotations" (include "fission.caAnnotations" $ | fromYaml) }}
+      {{- toYaml (merge $trust (include "fission.podMetadata" $id | fromYaml)) | nindent 6 }}
     spec:
       {{- include "fission.podBasics" $ | nindent 6 }}
       {{- include "fission.placement" $id | nindent 6 }}

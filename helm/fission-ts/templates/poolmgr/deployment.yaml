@@ -1,6 +1,7 @@
 {{- $pod := merge (dict "imagePullSecrets" .Values.imagePullSecrets) .Values.functions.pod }}
 {{- with include "fission.caConfigMap" . }}
   {{- $_ := set $pod "caBundle" (dict "configMap" . "key" $.Values.caBundle.key) }}
+  {{- $_ := set $pod "annotations" (merge (include "fission.caAnnotations" $ | fromYaml) ($pod.annotations | default dict)) }}
 {{- end }}
 {{- $flags := dict
   "namespace" .Release.Namespace
