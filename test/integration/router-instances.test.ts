@@ -242,3 +242,16 @@ test('a refused WebSocket goes to another instance, and holds a place there unti
   await once(socket, 'close');
   await eventually(async () => (await fn.metric('calls_in_flight')) === 0);
 });
+
+test('a request that cannot be passed on is answered, and is held against no instance', async () => {
+  const fn = await deploy({}, await pool.instance(echo));
+  expect(await exchange(urls.router, [`GET ${fn.path} HTTP/1.1`, 'Host: ['])).toMatch(/^HTTP\/1.1 400 /);
+  const upgrade = [`GET http://[${fn.path} HTTP/1.1`, 'Host: a', 'Connection: Upgrade', 'Upgrade: websocket'];
+  expect(await exchange(urls.router, upgrade)).toMatch(/^HTTP\/1.1 200 /);
+  expect((await fn.call()).status).toBe(200);
+  expect([await fn.metric('retries_total'), await fn.metric('calls_in_flight'), pool.incidents(fn)]).toEqual([
+    0,
+    0,
+    [],
+  ]);
+});

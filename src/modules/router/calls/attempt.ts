@@ -12,7 +12,7 @@ const REASON_PHRASE = /^[\x20-\x7e]+$/;
 export abstract class Attempt {
   protected settled = false;
   /** From here on, the call may have reached user code. */
-  private handedOver = false;
+  protected handedOver = false;
   private refusal: string | undefined;
   /** Bytes of the answer's body that are still to come. */
   private remaining = Infinity;

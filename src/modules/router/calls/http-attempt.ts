@@ -1,4 +1,5 @@
 import type { Client, Dispatcher } from 'undici';
+import { PlatformError } from '../../../api/errors.js';
 import { Attempt } from './attempt.js';
 import { textOf } from './response-head.js';
 
@@ -9,14 +10,23 @@ import { textOf } from './response-head.js';
 export class HttpAttempt extends Attempt implements Dispatcher.DispatchHandler {
   private client: Client | undefined;
   private resumeReading: (() => void) | undefined;
+  private dispatching = false;
 
   send(url: string, headers: string[]): void {
     const { request, body } = this.call;
     this.client = this.instance.connections.take();
+    this.dispatching = true;
     this.client.dispatch(
       { method: request.method ?? 'GET', path: url, headers, body: body?.open(), blocking: false },
       this,
     );
+    this.dispatching = false;
+  }
+
+  /** What undici rejects on the spot, such as `Host: [`, would fail on every instance and is the fault of none. */
+  override onError(error: unknown): void {
+    if (!this.dispatching || this.handedOver) super.onError(error);
+    else this.call.fail(new PlatformError('invalid_argument', 'The request has a malformed path or header.'));
   }
 
   onHeaders(status: number, headers: Buffer[], resume: () => void, reason: string): boolean {

@@ -28,6 +28,8 @@ export class SocketAttempt extends Attempt {
     );
     const handshake = Object.create(request, {
       headers: { value: Object.fromEntries(flat) },
+      // The middleware drops a request whose URL it cannot parse, and tells nobody.
+      url: { value: '/' },
       attempt: { value: this },
     }) as Handshake;
     this.url = url;
