@@ -2,7 +2,7 @@ import { messageOf } from '../../../api/errors.js';
 import type { Instance } from '../instances/instance.js';
 import type { Call } from './call.js';
 import { readResponseHead, type ResponseHead } from './response-head.js';
-import type { Failure } from './retry-policy.js';
+import { type Failure, whyUnsent } from './retry-policy.js';
 
 /** A caller who reads nothing for this long, or for the function's timeout if that is longer, is cut off. */
 const CALLER_STALL_MS = 60_000;
@@ -64,7 +64,7 @@ export abstract class Attempt {
   onError(error: unknown): void {
     // Such as a 304 that has a length: undici misses the body, but the caller has it all.
     if (this.remaining <= 0) this.settle(undefined);
-    else this.settle({ type: this.handedOver ? 'crashed' : 'unreachable', detail: messageOf(error) });
+    else this.settle({ type: this.handedOver ? 'crashed' : whyUnsent(error), detail: messageOf(error) });
   }
 
   protected readHead(raw: readonly (Buffer | string)[]): ResponseHead {

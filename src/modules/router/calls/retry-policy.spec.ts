@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { judge } from './retry-policy.js';
+import { judge, whyUnsent } from './retry-policy.js';
 
 test.each([
   ['unreachable', 'ECONNREFUSED', { penalty: 'shun', incident: 'unreachable' }],
@@ -16,4 +16,10 @@ test.each([
   ['timeout', 'function_timeout'],
 ] as const)('a call that %s may have run, so it never is', (type, error) => {
   expect(judge({ type, detail: 'busy' }, true)).toMatchObject({ error, incident: type });
+});
+
+test('a router that is out of sockets slows down, and blames no instance', () => {
+  const verdictOn = (code: string) => judge({ type: whyUnsent({ code }), detail: code }, true);
+  expect(verdictOn('EMFILE')).toEqual({ penalty: 'back-off' });
+  expect(verdictOn('ECONNREFUSED')).toMatchObject({ incident: 'unreachable' });
 });

@@ -4,7 +4,8 @@ import type { Penalty } from '../instances/instance.js';
 
 /** How an attempt ended without a whole answer. */
 export interface Failure {
-  type: 'unreachable' | 'refused' | 'crashed' | 'timeout';
+  /** `exhausted`: the router's own machine has no socket or port left. */
+  type: 'unreachable' | 'exhausted' | 'refused' | 'crashed' | 'timeout';
   /** For `refused`, the runtime's reason. */
   detail: string;
 }
@@ -16,12 +17,17 @@ export interface Verdict {
   incident?: CallIncident['type'];
 }
 
+export function whyUnsent(error: unknown): 'unreachable' | 'exhausted' {
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return ['EMFILE', 'ENFILE', 'ENOBUFS', 'EADDRNOTAVAIL'].includes(code) ? 'exhausted' : 'unreachable';
+}
+
 /** A call runs at most once: it is sent again only if it provably never reached user code, and its body is at hand. */
 export function judge({ type, detail }: Failure, replayable: boolean): Verdict {
   if (type === 'crashed') return { error: 'function_crashed', penalty: 'pause', incident: 'crashed' };
   if (type === 'timeout') return { error: 'function_timeout', incident: 'timeout' };
   const error = replayable ? undefined : 'no_capacity';
-  if (type === 'refused' && detail === 'busy') return { error, penalty: 'back-off' };
+  if (type === 'exhausted' || (type === 'refused' && detail === 'busy')) return { error, penalty: 'back-off' };
   if (type === 'refused' && detail === 'draining') return { error, penalty: 'shun' };
   return { error, penalty: 'shun', incident: 'unreachable' };
 }
