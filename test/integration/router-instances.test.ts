@@ -255,3 +255,23 @@ test('a request that cannot be passed on is answered, and is held against no ins
     [],
   ]);
 });
+
+test('an instance that stays silent is reported, even if every caller leaves before the timeout', async () => {
+  const [stuck, slow] = await Promise.all(
+    [false, true].map(async (answers) => {
+      const hangUp = new AbortController();
+      const instance = await pool.instance((request, response) =>
+        request.url.endsWith('/next') ? response.end() : hangUp.abort(),
+      );
+      const fn = await deploy({ timeoutSeconds: 2 }, instance);
+      await expect(fn.call('', { signal: hangUp.signal })).rejects.toThrow();
+      await eventually(async () => (await fn.metric('calls_in_flight')) === 0);
+      if (answers) await fn.call('/next');
+      return fn;
+    }),
+  );
+  await eventually(() => expect(pool.incidents(stuck)).toMatchObject([{ type: 'unreachable' }]));
+  const reports = pool.reports.length;
+  await eventually(() => pool.reports.length > reports + 1);
+  expect(pool.incidents(slow)).toEqual([]);
+});

@@ -39,6 +39,8 @@ export interface CallHost {
   readonly stopping: boolean;
   /** The call still holds its place on the instance. */
   attemptFailed(call: Call, assignment: Assignment, instance: Instance, failure: Failure): void;
+  /** The caller has left before the instance began to answer. */
+  attemptAbandoned(assignment: Assignment, instance: Instance, requestId: string): void;
   callEnded(call: Call): void;
 }
 
@@ -116,6 +118,7 @@ export class Call implements Waiter, BodyOwner, Caller {
     this.status = status;
     this.code = code;
     this.latencyMs = performance.now() - this.arrivedAt;
+    this.attempt?.instance.answered();
     this.body?.forget();
     if (this.host.stopping) this.response.shouldKeepAlive = false;
   }
@@ -159,13 +162,16 @@ export class Call implements Waiter, BodyOwner, Caller {
   private end(): void {
     if (this.ended) return;
     this.ended = true;
-    const { attempt, deadline } = this;
-    const service = this.assignment?.service;
+    const { attempt, assignment, deadline } = this;
+    const service = assignment?.service;
     if (deadline) {
       clearTimeout(deadline);
       service?.queue.remove(this);
     }
     attempt?.cancel();
+    if (attempt && assignment && this.status === HUNG_UP) {
+      this.host.attemptAbandoned(assignment, attempt.instance, this.requestId);
+    }
     if (this.body) {
       this.body.close();
       dropRest(this.request);

@@ -75,6 +75,15 @@ export class FunctionHandler implements CallHost {
     }
   }
 
+  /** Where all callers give up sooner than `timeoutSeconds`, no timeout would ever bring a stuck instance to light. */
+  attemptAbandoned({ version, service }: Assignment, instance: Instance, requestId: string): void {
+    instance.expectAnswer(version.timeoutSeconds * 1000, () => {
+      const { id } = instance.endpoint;
+      const detail = 'It has answered no call since a caller gave up.';
+      this.services.reportIncident({ ...service.ref, type: 'unreachable', instance: id, requestId, detail });
+    });
+  }
+
   callEnded({ destination, assignment, status, code, latencyMs, arrivedAt, trace }: Call): void {
     const ms = latencyMs ?? performance.now() - arrivedAt;
     trace?.end(status, code);

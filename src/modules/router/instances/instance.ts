@@ -19,6 +19,7 @@ export class Instance {
   /** Taken for gone, although the pool manager still lists it. */
   shunned = false;
   private timer: NodeJS.Timeout | undefined;
+  private silence: NodeJS.Timeout | undefined;
 
   constructor(
     readonly endpoint: Endpoint,
@@ -41,8 +42,23 @@ export class Instance {
     this.holdAt(0, this.shunned ? SHUN_MS : CRASH_PAUSE_MS, 1, limit);
   }
 
+  /** Calls back unless the instance answers some call within the time. A wait that has begun is left to run. */
+  expectAnswer(ms: number, onSilence: () => void): void {
+    this.silence ??= setTimeout(() => {
+      this.silence = undefined;
+      onSilence();
+    }, ms).unref();
+  }
+
+  answered(): void {
+    if (!this.silence) return;
+    clearTimeout(this.silence);
+    this.silence = undefined;
+  }
+
   close(): void {
     clearTimeout(this.timer);
+    clearTimeout(this.silence);
     this.connections.closeIdle();
   }
 
