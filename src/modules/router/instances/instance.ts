@@ -6,6 +6,9 @@ const BUSY_STEP_MS = 10;
 const CRASH_PAUSE_MS = 50;
 /** By then the pool manager has removed the instance, or the fault has passed. */
 const SHUN_MS = 2000;
+/** How often a router with a queue leaves a place open: for long enough that one which is backing off tries it. */
+const TURN_MS = 2000;
+const OPEN_MS = 2 * BUSY_STEP_MS;
 
 /** What the router does about an instance that has let a call down. */
 export type Penalty = 'back-off' | 'pause' | 'shun';
@@ -19,6 +22,7 @@ export class Instance {
   /** Taken for gone, although the pool manager still lists it. */
   shunned = false;
   private timer: NodeJS.Timeout | undefined;
+  private turnSince = performance.now();
   private silence: NodeJS.Timeout | undefined;
 
   constructor(
@@ -40,6 +44,14 @@ export class Instance {
     this.connections.closeIdle();
     this.shunned = penalty === 'shun';
     this.holdAt(0, this.shunned ? SHUN_MS : CRASH_PAUSE_MS, 1, limit);
+  }
+
+  /** For a place that has just come free. Filled at once each time, it would never reach another router's queue. */
+  shareIfDue(limit: number): void {
+    const now = performance.now();
+    if (now - this.turnSince < TURN_MS || this.ceiling <= this.inFlight) return;
+    this.turnSince = now;
+    this.holdAt(this.inFlight, OPEN_MS, 1, limit);
   }
 
   /** Calls back unless the instance answers some call within the time. A wait that has begun is left to run. */

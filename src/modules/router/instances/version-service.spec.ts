@@ -112,3 +112,16 @@ test('each ended call is reported once', () => {
   expect([load.latency[0], load.latency.at(-1)]).toEqual([1, 1]);
   expect(service.takeLoad()).toBeUndefined();
 });
+
+test('a router with a queue leaves a place open now and then, for the calls of other routers', () => {
+  const { started, arrive, finish } = setUp(['a'], 1);
+  arrive(4);
+  finish(0);
+  jest.advanceTimersByTime(2000);
+  finish(1);
+  jest.advanceTimersByTime(15);
+  expect(started).toEqual(['0a', '1a']);
+  jest.advanceTimersByTime(5);
+  finish(2);
+  expect(started).toEqual(['0a', '1a', '2a', '3a']);
+});

@@ -100,7 +100,7 @@ export class VersionService<W extends Waiter = Waiter> {
     if (--instance.inFlight === 0 && this.leaving.delete(instance)) {
       instance.close();
       this.host.changed(this, true);
-    }
+    } else if (this.queue.size > 0) instance.shareIfDue(this.limit);
     if (this.queue.size > 0) this.pump();
   }
 
