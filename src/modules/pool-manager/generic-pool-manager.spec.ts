@@ -142,7 +142,9 @@ describe('a pool problem', () => {
   });
 
   test('in a pool that has worked makes lookups wait', async () => {
-    const pm = await startPoolManager({ prepare: (controller) => controller.putEnvironment('node', { pool: { min: 1 } }) });
+    const pm = await startPoolManager({
+      prepare: (controller) => controller.putEnvironment('node', { pool: { min: 1 } }),
+    });
     const [f, g] = [await pm.deploy('f'), await pm.deploy('g')];
     pm.backend.works = false;
     await pm.lookUp(f);
@@ -223,4 +225,19 @@ test('a stop lets local instances finish their calls', async () => {
   router.has(ref, {});
   await Promise.all([stopped, pass(100)]);
   expect(pm.backend.ended).toMatchObject([{ id }]);
+});
+
+test('a stop does not wait for an instance that was claimed but had yet to start', async () => {
+  const pm = await startPoolManager();
+  const busy = await pm.deploy('busy');
+  const id = await pm.lookUp(busy);
+  const router = pm.connectRouter();
+  router.has(busy, { inFlight: { [id]: 1 } });
+  pm.controller.putEnvironment('empty', { pool: { min: 0 } });
+  const lookup = pm.manager.lookup(await pm.deploy('f', { environment: { name: 'empty' } })).catch((error) => error);
+  await pass(10);
+  void pm.manager.stop();
+  await pass(1000);
+  expect(await lookup).toMatchObject({ code: 'unavailable' });
+  expect(pm.instances('f')).toEqual([]);
 });

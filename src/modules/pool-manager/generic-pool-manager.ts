@@ -64,6 +64,8 @@ export class GenericPoolManager {
     this.autoscaler.stopping = new PlatformError('unavailable', 'The pool manager is stopping.');
     this.capacity.stop();
     const versions = (): FunctionVersion[] => [...this.versions.all()];
+    // Withdraws the claims: an instance that one of them got after the drain below would hold up the stop.
+    for (const version of versions()) this.autoscaler.reconcile(version);
     await waitFor(() => versions().every((version) => version.inState('loading').length === 0), HAND_OVER_MS);
     if (this.config.backend === 'process') {
       this.hub.expectNoRouters();
