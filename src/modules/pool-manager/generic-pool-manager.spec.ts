@@ -61,6 +61,7 @@ describe('a lookup', () => {
     await pass(500);
     expect(second).not.toBe(first);
     expect(pm.instances('f')).toMatchObject([{ id: second }]);
+    expect(pm.log('f')).toContain('The instance cannot be reached, and is replaced.');
   });
 
   test('that is given up leaves no claim behind', async () => {

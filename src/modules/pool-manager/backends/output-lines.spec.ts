@@ -20,7 +20,9 @@ function reader() {
 
 it('reads frames and plain lines alike, however the bytes are cut', () => {
   const log = { stream: 'stderr', message: 'née', requestId: 'r1' };
-  const bytes = Buffer.from(`${frame({ type: 'listening', port: 80 })}日本\r\n\nopen${frame({ type: 'log', ...log })}last`);
+  const bytes = Buffer.from(
+    `${frame({ type: 'listening', port: 80 })}日本\r\n\nopen${frame({ type: 'log', ...log })}last`,
+  );
   const plain = (message: string) => ({ stream: 'stdout', message });
   const property = fc.property(fc.integer({ min: 1, max: 40 }), (size) => {
     const { seen, lines } = reader();
@@ -44,7 +46,7 @@ it('cuts a line without end', () => {
   const { seen, lines } = reader();
   for (let chunk = 0; chunk < 100; chunk++) lines.write('x'.repeat(65_536));
   lines.write('\nnext\n');
-  expect(seen.map(({ message }) => message)).toEqual([`${'x'.repeat(OUTPUT_LIMITS.messageChars)} [cut]`, 'next']);
+  expect(seen.map(({ message }) => message)).toEqual([' [cut]'.padStart(OUTPUT_LIMITS.messageChars, 'x'), 'next']);
 });
 
 it('keeps the start and the end of a flood, counts the rest, and recovers', () => {

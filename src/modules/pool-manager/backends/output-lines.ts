@@ -12,6 +12,8 @@ export const OUTPUT_LIMITS = {
   floodTailLines: 50,
 };
 
+const CUT = ' [cut]';
+
 type Pipe = 'stdout' | 'stderr';
 const STREAMS: unknown[] = ['stdout', 'stderr', 'platform'];
 
@@ -91,7 +93,8 @@ export class OutputLines {
 
   private emit(line: Output): void {
     const { messageChars } = OUTPUT_LIMITS;
-    if (line.message.length > messageChars) line.message = `${line.message.slice(0, messageChars)} [cut]`;
+    // The mark fits within the limit, or the log would cut the line again and report the mark as what is missing.
+    if (line.message.length > messageChars) line.message = line.message.slice(0, messageChars - CUT.length) + CUT;
     // A slice would keep the whole chunk that it came from alive for as long as the log keeps the line.
     line.message = Buffer.from(line.message).toString();
     this.onLine(line);

@@ -48,6 +48,7 @@ export class Incidents {
   /** A router has given up on an instance. */
   avoided(instance: Instance): void {
     if (instance.state !== 'serving') return;
+    this.versions.note(instance.version, VERDICTS.unreachable, instance.id);
     this.drainer.drain(instance, 'unreachable');
     this.lost(instance, VERDICTS.unreachable);
   }

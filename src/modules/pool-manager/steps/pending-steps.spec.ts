@@ -5,7 +5,9 @@ import { verifyTicket } from '../../../api/protocol/ticket.js';
 import { PendingSteps } from './pending-steps.js';
 
 async function building(...names: string[]) {
-  const pm = await startPoolManager({ prepare: (controller) => names.map((name) => controller.putPending(name, 'build')) });
+  const pm = await startPoolManager({
+    prepare: (controller) => names.map((name) => controller.putPending(name, 'build')),
+  });
   const steps = pm.app.get(PendingSteps);
   setInterval(() => steps.refresh(), 3000);
   await pass(10);
@@ -38,6 +40,7 @@ test('a version that cannot load fails with file and line', async () => {
   await pass(10_000);
   expect(pm.backend.orders).toHaveLength(1);
   expect(pm.controller.reports).toMatchObject([{ error: `Bad.\n${functionStack}` }]);
+  expect(pm.log('f')).toEqual(['Failed to load: Bad.']);
 });
 
 test('builds that were pending at the start run two at a time, each once, and report their logs', async () => {
@@ -50,7 +53,9 @@ test('builds that were pending at the start run two at a time, each once, and re
   resolve();
   await pass(10_000);
   expect(builds.map(({ order }) => order.name)).toEqual(['a', 'b', 'c']);
-  expect(pm.controller.reports).toMatchObject([{ name: 'a', error: undefined, log: [{ message: 'added 3 packages' }] }]);
+  expect(pm.controller.reports).toMatchObject([
+    { name: 'a', error: undefined, log: [{ message: 'added 3 packages' }] },
+  ]);
   await expect(steps.buildLog('a', order.uid)).rejects.toMatchObject({ code: 'not_found' });
 });
 
