@@ -1,4 +1,4 @@
-// Builds the images, installs the chart in a namespace of its own, and runs the black-box and cluster tiers.
+// Builds the images, installs the chart in a namespace of its own, and runs the black-box, load and cluster tiers.
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -7,7 +7,7 @@ import { Release } from '../test/cluster/support/release.mjs';
 import { runJest } from './lib/jest.mjs';
 import { buildImages, imageNames, inLocalCluster, localClusterLacks, run } from './lib/local-cluster.mjs';
 
-const USAGE = `Usage: npm run test:cluster -- [blackbox] [cluster] [FILE-PATTERN...] [flags]
+const USAGE = `Usage: npm run test:cluster -- [blackbox] [load] [cluster] [FILE-PATTERN...] [flags]
 
 Without --context, a throw-away cluster is started on this machine.
   --context NAME          use this kubeconfig context; images are built with Docker, and loaded if it is kind's
@@ -16,7 +16,12 @@ Without --context, a throw-away cluster is started on this machine.
   --node-address ADDRESS  with --context: where node ports answer (default: the first node's InternalIP)
   --keep                  leave the installation, and the local cluster, running`;
 
-const TIERS = { blackbox: ['--maxWorkers=2'], cluster: ['--runInBand'] };
+/** Each tier's Jest project, and its arguments. */
+const TIERS = {
+  blackbox: ['blackbox', '--maxWorkers=2'],
+  load: ['chaos', '--testPathIgnorePatterns=chaos.test'],
+  cluster: ['cluster', '--runInBand'],
+};
 const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -42,7 +47,8 @@ async function runTiers(release) {
   const failed = [];
   for (const tier of named.length > 0 ? named : Object.keys(TIERS)) {
     console.error(`\n== ${tier}, on Kubernetes ==`);
-    if (!(await runJest(tier, [...patterns, ...TIERS[tier]], target))) failed.push(tier);
+    const [project, ...args] = TIERS[tier];
+    if (!(await runJest(project, [...patterns, ...args], target))) failed.push(tier);
   }
   if (failed.length > 0) throw new Error(`Failed tiers: ${failed.join(', ')}`);
 }

@@ -32,8 +32,8 @@ test("a killed pool manager's standby serves cold calls within 20 s, while the s
   await inTime(async () => (await platform.api('GET', '/v1/environments/node/pool')).json.ready > 0);
 
   const { answers, failures } = await underLoad(platform, warm.path, async () => {
-    const killed = await killHolder();
     const since = Date.now();
+    const killed = await killHolder();
     await inTime(() => answer(platform, cold.path));
     const took = Date.now() - since;
     // Sooner than this, the Lease was released and the test has not shown what it claims.

@@ -69,7 +69,7 @@ export interface VersionLoad extends VersionRef {
 }
 
 export interface CallIncident extends VersionRef {
-  /** `unreachable`: it could not connect, or the instance holds another version. */
+  /** `unreachable`: it could not connect, or the instance holds another version or stayed silent after a hang-up. */
   type: 'unreachable' | 'crashed' | 'timeout';
   instance: string;
   requestId: string;

@@ -3,6 +3,7 @@ import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../../api/errors.js';
 import { StartupError } from '../../platform/startup-error.js';
+import { syncFolder } from '../../storage/files/sync-folder.js';
 
 const MIN_KEY_BYTES = 16;
 
@@ -39,4 +40,5 @@ async function create(file: string): Promise<void> {
   } finally {
     await rm(draft);
   }
+  await syncFolder(path.dirname(file));
 }

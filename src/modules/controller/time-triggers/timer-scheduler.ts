@@ -41,8 +41,13 @@ export class TimerScheduler implements OnApplicationBootstrap, BeforeApplication
       clear: () => this.alarms.clear(),
       set: (name, timer) => {
         this.alarms.delete(name);
-        // Due at once, since only the store knows whether a tick was missed.
-        if (timer && !timer.suspended) this.alarms.set(name, { schedule: new Schedule(timer), dueAt: 0 });
+        try {
+          // Due at once, since only the store knows whether a tick was missed.
+          if (timer && !timer.suspended) this.alarms.set(name, { schedule: new Schedule(timer), dueAt: 0 });
+        } catch (error) {
+          // Such as a time zone that only a newer Node knows. The other timers must go on.
+          this.log.warn(`The timer "${name}" cannot be scheduled: ${messageOf(error)}`);
+        }
       },
     });
     this.awaitNextSecond();

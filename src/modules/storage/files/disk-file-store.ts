@@ -6,6 +6,7 @@ import { messageOf, PlatformError } from '../../../api/errors.js';
 import { StartupError } from '../../platform/startup-error.js';
 import { blobNotFound, checkBlobId, isBlobId } from './blob-id.js';
 import { type BlobInfo, FileStore } from './file-store.js';
+import { syncFolder } from './sync-folder.js';
 
 const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === 'ENOENT';
 
@@ -94,13 +95,3 @@ async function* filesIn(folder: string): AsyncGenerator<BlobInfo> {
   }
 }
 
-/** A new name is durable only once its folder is synced. Windows cannot do that, and journals names by itself. */
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(folder);
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-}

@@ -20,7 +20,7 @@ import {
   startProblem,
 } from './pod-status.js';
 import { PodWriter } from './pod-writer.js';
-import { atMost, Latch } from './waits.js';
+import { within, Latch } from '../../waiting.js';
 
 /** Time for the cold call to be answered before the relabel, and the new pod that it brings, compete with it. */
 export const WRITE_DELAY_MS = 50;
@@ -195,7 +195,7 @@ export class FunctionPod {
       if (!crashed) {
         await this.log?.opened();
         remove();
-        await atMost((graceSeconds + LOST_POD_SECONDS) * 1000, this.exit.opened);
+        await within(this.exit.opened, (graceSeconds + LOST_POD_SECONDS) * 1000);
       }
       this.died.abort(new Error(reason));
       await this.log?.finish((containerStatus(this.pod, CONTAINER.runtime)?.restartCount ?? 0) > 0);

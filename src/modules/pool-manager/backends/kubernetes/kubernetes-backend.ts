@@ -10,7 +10,7 @@ import { labelOf, nameOf } from './manifests/labels.js';
 import { planPool, type PoolPlan } from './manifests/pool-deployment.js';
 import { PoolReconciler } from './pool-reconciler.js';
 import { deleteJob, runBuild } from './run-build.js';
-import { atMost } from './waits.js';
+import { within } from '../../waiting.js';
 
 const HAND_OVER_MS = 3000;
 
@@ -42,7 +42,7 @@ export class KubernetesBackend extends Backend {
   }
 
   async stop(): Promise<void> {
-    await atMost(HAND_OVER_MS, Promise.all([...this.pods.values()].map((pod) => pod.handOver())));
+    await within(Promise.all([...this.pods.values()].map((pod) => pod.handOver())), HAND_OVER_MS);
     await this.cluster.stop();
   }
 

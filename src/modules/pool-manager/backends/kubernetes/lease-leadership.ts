@@ -3,7 +3,7 @@ import type { Log } from '../../../platform/logging/log.js';
 import { Leadership } from '../backend.js';
 import { explain, hasStatus, type KubeApi, MERGE_PATCH } from './api/kube-api.js';
 import { LABEL_PREFIX } from './manifests/labels.js';
-import { atMost, pause } from './waits.js';
+import { within, pause } from '../../waiting.js';
 
 /** A standby takes a Lease that it has seen unchanged for this long. It trusts no clock but its own. */
 const LEASE_SECONDS = 12;
@@ -57,7 +57,7 @@ export class LeaseLeadership extends Leadership {
       const lease = await this.read();
       if (lease.spec?.holderIdentity === this.self.identity) await this.write(lease, null, { holderIdentity: null });
     };
-    await atMost(RELEASE_MS, giveBack()).catch((error: unknown) => this.warn(error));
+    await within(giveBack(), RELEASE_MS).catch((error: unknown) => this.warn(error));
   }
 
   private async run(onHeld: () => void, lose: () => void): Promise<void> {

@@ -1,7 +1,7 @@
 import { explain, hasStatus, MERGE_PATCH } from './api/kube-api.js';
 import type { Cluster } from './cluster.js';
 import { LABEL } from './manifests/labels.js';
-import { pause } from './waits.js';
+import { pause } from '../../waiting.js';
 
 const RETRY_MS = 1000;
 

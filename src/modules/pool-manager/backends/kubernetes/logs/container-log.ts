@@ -4,7 +4,7 @@ import { get, type RequestOptions } from 'node:https';
 import type { Output } from '../../backend.js';
 import { OutputLines } from '../../output-lines.js';
 import type { KubeApi } from '../api/kube-api.js';
-import { atMost, Latch, pause } from '../waits.js';
+import { within, Latch, pause } from '../../../waiting.js';
 import { LogCursor } from './log-cursor.js';
 
 const RESUME_MS = 1000;
@@ -32,13 +32,13 @@ export class ContainerLog {
 
   /** A deleted pod's log can be read only by those who have it open. */
   opened(): Promise<void> {
-    return atMost(LAST_READ_MS, this.connection.opened);
+    return within(this.connection.opened, LAST_READ_MS);
   }
 
   /** Reads what is left of a container that has ended; `restarted` if another has taken its place. */
   async finish(restarted = false): Promise<void> {
     this.finishing.abort();
-    await atMost(LAST_READ_MS, this.following);
+    await within(this.following, LAST_READ_MS);
     await this.abandon();
     await this.read({ previous: String(restarted) }, AbortSignal.timeout(LAST_READ_MS));
     this.lines.end();
