@@ -4,6 +4,7 @@ import path from 'node:path';
 import { makeZip } from '../support/archives.js';
 import { replying, useCli } from '../support/cli.js';
 import { type Platform, usePrivatePlatform } from '../support/platform.js';
+import { eventually } from '../support/wait.mjs';
 
 const platform = usePrivatePlatform();
 const second = usePrivatePlatform();
@@ -102,6 +103,19 @@ test('a function with a canary gets its new code through one', async () => {
   expect(await read('/v1/functions/careful')).toMatchObject({ liveUid });
   expect(await cli.ok('apply -f careful.yaml --no-wait')).toBe('Nothing to change.\n');
   await platform.write('DELETE', '/v1/canaries/careful');
+});
+
+test('reverting the source stops its canary', async () => {
+  const apply = (text) => {
+    const yaml = 'project: undo\nfunctions:\n  undo: { source: undo.js, canary: true }\n';
+    cli.write({ 'undo.yaml': yaml, 'undo.js': replying(text) });
+    return cli.ok('apply -f undo.yaml --no-wait');
+  };
+  await apply('old');
+  await apply('new');
+  expect(await apply('old')).toContain('1 updated');
+  await eventually(async () => expect((await read('/v1/canaries/undo')).status.state).toBe('rolled_back'));
+  expect(await apply('old')).toBe('Nothing to change.\n');
 });
 
 /** All that is stored, less what differs by nature; a pinned version is named by its code. */

@@ -132,6 +132,16 @@ test('deploy --canary rolls a bad version back, and then promotes a good one', a
   await cli.ok(`canary delete ${name}`);
 });
 
+test('deploying the live code again stops the canary that would replace it', async () => {
+  const name = uniqueName();
+  cli.write({ 'kept.js': replying('kept'), 'regretted.js': replying('regretted') });
+  await cli.ok(`deploy kept.js --name ${name}`);
+  await cli.ok(`deploy regretted.js --name ${name} --canary --no-wait`);
+  expect(await cli.ok(`deploy kept.js --name ${name} --canary`)).toContain('Deployed');
+  await eventually(async () => expect((await read(`/v1/canaries/${name}`)).status.state).toBe('rolled_back'));
+  expect(await cli.ok(`deploy kept.js --name ${name}`)).toContain('is unchanged');
+});
+
 test('errors have their exit code, and say what to do next', async () => {
   cli.write({ 'fine.js': replying('fine'), 'notes.txt': 'text', 'large/index.js': randomBytes(8 * 2 ** 20) });
   const [port] = await freePorts(1);

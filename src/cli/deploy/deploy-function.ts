@@ -6,7 +6,7 @@ import { byteSize, shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
 import { checkCanary, startCanary } from './canary.js';
 import { planRoute, printUrls } from './route.js';
-import { isLive, type Version, versionDifferences, writeVersion } from './version.js';
+import { isLive, successorOf, type Version, versionDifferences, writeVersion } from './version.js';
 
 export interface FunctionChange {
   name: string;
@@ -58,11 +58,14 @@ export async function deployFunction(api: Api, change: FunctionChange): Promise<
   const writeRoute = await planRoute(api, name, change.route ?? {});
 
   const unchanged = current && isLive(current) && versionDifferences(current, fields, code).length === 0;
+  // Deploying the live code again takes a change back, and only a later version can stop one that is on its way.
+  const successor = unchanged && code ? await successorOf(api, name) : undefined;
   const canary = isLive(current) && (!unchanged || change.force) ? change.canary : undefined;
-  if (unchanged && !change.force) {
+  if (unchanged && !change.force && !successor) {
     say(`${name} is unchanged (version ${shortUid(current.metadata.uid)})`);
   } else {
     if (canary) await checkCanary(api, name, canary);
+    else if (successor) note(`This is the live code, so version ${shortUid(successor)} will not replace it.`);
     else if (change.canary) note(`${name} has no live version for a canary to replace, so it goes live at once.`);
     const version = await writeVersion(api, { name, exists: Boolean(current), fields, code, verify, promote: !canary });
     if (canary) await startCanary(api, { name, uid: version.metadata.uid }, canary);

@@ -7,6 +7,7 @@ import { note, showStatus } from '../output/terminal.js';
 import { shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
 import { poll } from '../server/poll.js';
+import { isUnderWay } from './canary.js';
 import { multipart } from './upload.js';
 
 export type Version = View<'function'>;
@@ -26,6 +27,14 @@ export interface VersionWrite {
 
 export const isLive = (version: Version | undefined): boolean =>
   version !== undefined && version.liveUid === version.metadata.uid;
+
+/** The uid of a version that is on its way to replacing the live one: a canary's, or one that is still being prepared. */
+export async function successorOf(api: Api, name: string): Promise<string | undefined> {
+  const [canaries, versions] = await Promise.all([api.all('canary'), api.versions('function', name)]);
+  const onTrial = canaries.find((canary) => isUnderWay(canary) && canary.function.name === name);
+  const later = versions.slice(versions.findIndex(isLive) + 1);
+  return onTrial?.function.uid ?? later.findLast(({ status }) => status === 'pending')?.metadata.uid;
+}
 
 /** What would change if these settings and this code replaced the version. */
 export function versionDifferences(version: Version, fields: Fields, code: Code | undefined): Difference[] {

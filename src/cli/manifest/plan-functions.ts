@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { type Code, readCode } from '../code/code.js';
 import { checkCanary, isUnderWay, startCanary } from '../deploy/canary.js';
 import { inferEnvironment } from '../deploy/deploy-function.js';
-import { isLive, type Version, versionDifferences, writeVersion } from '../deploy/version.js';
+import { isLive, successorOf, type Version, versionDifferences, writeVersion } from '../deploy/version.js';
 import { type Fields, writableFields } from '../fields.js';
+import { shortUid } from '../output/words.js';
 import { targetsOf } from '../targets.js';
 import { entriesAt, type Entry, mappingAt, pathIn } from './manifest.js';
 import type { Planner, Step } from './planner.js';
@@ -64,7 +65,12 @@ async function planLiveVersion(planner: Planner, entry: Entry, canary: Fields | 
   if (!current) return { ...step, action: 'create', run: () => write(true) };
 
   const differences = versionDifferences(current, wanted.fields, wanted.code);
-  if (isLive(current) && differences.length === 0) return { ...step, action: 'keep' };
+  if (isLive(current) && differences.length === 0) {
+    const successor = await successorOf(api, name);
+    if (!successor) return { ...step, action: 'keep' };
+    const takenBack = { field: 'version on its way', before: shortUid(successor) };
+    return { ...step, action: 'update', differences: [takenBack], run: () => write(true) };
+  }
   if (!isLive(current) || !canary) return { ...step, action: 'update', differences, run: () => write(true) };
 
   const running = planner.existing('canary', name);
