@@ -118,6 +118,22 @@ test('reverting the source stops its canary', async () => {
   expect(await apply('old')).toBe('Nothing to change.\n');
 });
 
+test('--prune is not held up by a canary that has ended', async () => {
+  const apply = (yaml, text = 'old') => {
+    cli.write({ 'ended.yaml': `project: ended\n${yaml}`, 'ended.js': replying(text) });
+    return cli.ok('apply -f ended.yaml --no-wait --prune');
+  };
+  const both = `environments: { ended: { runtime: node, pool: { min: 1 } } }
+functions:
+  gone: { source: ended.js, canary: true }
+  moved: { source: ended.js, canary: true, environment: ended }`;
+  for (const text of ['old', 'new', 'old']) await apply(both, text);
+  for (const name of ['gone', 'moved']) {
+    await eventually(async () => expect((await read(`/v1/canaries/${name}`)).status.state).toBe('rolled_back'));
+  }
+  expect(await apply('functions: { moved: { source: ended.js } }')).toContain('1 updated, 2 deleted');
+});
+
 /** All that is stored, less what differs by nature; a pinned version is named by its code. */
 async function stateOf(from: Platform) {
   const checksums = new Map<string, string>();

@@ -2,6 +2,7 @@ import { differences, writableFields } from '../fields.js';
 import { NOUN } from '../output/words.js';
 import { leadsTo } from '../targets.js';
 import { isUnderWay } from '../deploy/canary.js';
+import type { Api } from '../server/api.js';
 import { DECLARED_KINDS } from './manifest.js';
 import { type NamedVersions, planFunctions } from './plan-functions.js';
 import { planRoutes, planTimers } from './plan-triggers.js';
@@ -40,6 +41,16 @@ async function planEnvironments(planner: Planner): Promise<Step[]> {
   return steps;
 }
 
+/** A canary that has ended still holds its version, and with it the function and that version's environment. */
+async function deleteEndedCanaries(api: Api, kind: 'function' | 'environment', name: string): Promise<void> {
+  for (const canary of await api.all('canary')) {
+    if (isUnderWay(canary)) continue;
+    const { name: owner, uid } = canary.function;
+    const held = kind === 'function' ? owner : (await api.find('function', owner, uid))?.environment.name;
+    if (held === name) await api.delete('canary', canary.metadata.name);
+  }
+}
+
 function planPruning(planner: Planner): Step[] {
   const refuse = (noun: string, name: string, user: string): void =>
     planner.problem([], `--prune cannot delete the ${noun} "${name}": ${user} uses it`);
@@ -59,8 +70,12 @@ function planPruning(planner: Planner): Step[] {
   const { api } = planner;
   return DECLARED_KINDS.toReversed().flatMap((kind) =>
     planner.pruned(kind).map(({ metadata: { name } }): Step => {
-      // A route may have made way for another already.
-      const run = async (): Promise<unknown> => (await api.find(kind, name)) && api.delete(kind, name);
+      const run = async (): Promise<void> => {
+        // A route may have made way for another already.
+        if (!(await api.find(kind, name))) return;
+        if (kind === 'function' || kind === 'environment') await deleteEndedCanaries(api, kind, name);
+        await api.delete(kind, name);
+      };
       return { kind, name, action: 'delete', run };
     }),
   );
