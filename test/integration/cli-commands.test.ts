@@ -67,6 +67,13 @@ describe('functions', () => {
     expect(await cli.ok(`deploy vendored --name ${name}`)).toContain('is unchanged');
   });
 
+  test.each(['deploy', 'fn create --code'])('%s forgets the flags of a first attempt that failed', async (command) => {
+    const name = uniqueName();
+    cli.write({ 'retry.ts': 'export default (): string => "fine";' });
+    await cli.fails(6, `${command} retry.ts --name ${name} --entrypoint wrong --no-build`);
+    await cli.ok(`${command} retry.ts --name ${name}`);
+  });
+
   test('a failed build shows its log once, with file and line', async () => {
     cli.write({ 'typo.ts': 'const a: number = 1;\nconst b: = 2;\n' });
     expect(await cli.fails(6, 'deploy typo.ts')).toContain('typo.ts:2');

@@ -41,8 +41,15 @@ async function currentVersion(api: Api, { name, only }: FunctionChange): Promise
   throw new Failure('conflict', `The function "${name}" exists already.`, { hint });
 }
 
-async function wantedFields(api: Api, change: FunctionChange, current?: Version, code?: Code): Promise<Fields> {
-  const kept = current ? writableFields('function', current) : { metadata: { name: change.name } };
+/** What a change starts from. The settings of a failed deploy are dropped, since one of them may be its fault. */
+function keptFields({ name, only }: FunctionChange, current: Version | undefined): Fields {
+  if (!current || (current.status === 'failed' && only !== 'update')) {
+    return { metadata: { name, labels: current?.metadata.labels } };
+  }
+  return { ...writableFields('function', current), skipBuild: current.skipBuild };
+}
+
+async function wantedFields(api: Api, change: FunctionChange, kept: Fields, code?: Code): Promise<Fields> {
   const fields = mergePatch(kept, { ...(code && { filename: code.filename ?? null }), ...change.patch });
   fields.environment ??= await inferEnvironment(code, 'Name an environment with --env; see "fission env list".');
   return writableFields('function', await api.validate('function', fields));
@@ -52,9 +59,10 @@ async function wantedFields(api: Api, change: FunctionChange, current?: Version,
 export async function deployFunction(api: Api, change: FunctionChange): Promise<{ canary: boolean }> {
   const { name, source, leaveOut, verify } = change;
   const current = await currentVersion(api, change);
-  const build = change.build ?? !current?.skipBuild;
+  const { skipBuild, ...kept } = keptFields(change, current);
+  const build = change.build ?? !skipBuild;
   const code = source === undefined ? undefined : await readCode(source, { build, leaveOut });
-  const fields = await wantedFields(api, change, current, code);
+  const fields = await wantedFields(api, change, kept, code);
   const writeRoute = await planRoute(api, name, change.route ?? {});
 
   const unchanged = current && isLive(current) && versionDifferences(current, fields, code).length === 0;
