@@ -74,9 +74,17 @@ describe('functions', () => {
     await cli.ok(`${command} retry.ts --name ${name}`);
   });
 
+  test('a missing package and a change of language come with advice', async () => {
+    const { name } = await platform.createFunction(replying('node'));
+    cli.write({ 'needy.js': 'require("absent");', 'other.py': 'def main(): pass', 'lost.js': 'require("./absent");' });
+    expect(await cli.fails(6, `deploy needy.js --name ${name}`)).toContain('package.json');
+    expect(await cli.fails(6, `deploy lost.js --name ${name}`)).not.toContain('package.json');
+    expect(await cli.fails(6, `deploy other.py --name ${name}`)).toContain('--env python');
+  });
+
   test('a failed build shows its log once, with file and line', async () => {
     cli.write({ 'typo.ts': 'const a: number = 1;\nconst b: = 2;\n' });
-    expect(await cli.fails(6, 'deploy typo.ts')).toContain('typo.ts:2');
+    expect((await cli.fails(6, 'deploy typo.ts')).match(/typo\.ts:2/g)).toHaveLength(1);
     expect(await cli.ok('fn logs typo --build')).toContain('typo.ts:2');
   });
 });

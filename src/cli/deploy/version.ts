@@ -7,6 +7,7 @@ import { note, showStatus } from '../output/terminal.js';
 import { shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
 import { poll } from '../server/poll.js';
+import { adviceFor } from './advice.js';
 import { isUnderWay } from './canary.js';
 import { multipart } from './upload.js';
 
@@ -49,44 +50,47 @@ export async function writeVersion(api: Api, write: VersionWrite): Promise<Versi
   const query = { verify: write.verify, promote: write.promote, build: code?.build };
   const request = code ? multipart(fields, code) : { json: fields };
   const { uid } = await api.write('function', write.exists ? name : undefined, { ...request, query });
-  return whenReady(api, name, uid);
+  return whenReady(api, name, uid, code);
 }
 
-export async function whenReady(api: Api, name: string, uid: string): Promise<Version> {
-  const version = await settled(api, name, uid);
+export async function whenReady(api: Api, name: string, uid: string, code?: Code): Promise<Version> {
+  const shown = new Set<string>();
+  const finishBuildLog = showBuildLog(api, name, uid, shown);
+  const version = await settled(api, name, uid).finally(finishBuildLog);
   if (version.status === 'ready') return version;
+  const serving = version.liveUid && `Version ${shortUid(version.liveUid)} is still serving.`;
   throw new Failure('functionFailed', `${name} was not deployed.`, {
-    details: version.error?.split('\n'),
-    hint: version.liveUid && `Version ${shortUid(version.liveUid)} is still serving.`,
+    // A failed build's error ends with the last lines of its log.
+    details: version.error?.split('\n').filter((line) => !shown.has(line)),
+    hint: [await adviceFor(api, version, code).catch(() => undefined), serving].filter(Boolean).join('\n'),
   });
 }
 
-async function settled(api: Api, name: string, uid: string): Promise<Version> {
+function settled(api: Api, name: string, uid: string): Promise<Version> {
   const deadline = Date.now() + LONGEST_WAIT_MS;
-  const finishBuildLog = showBuildLog(api, name, uid);
-  try {
-    return await poll(async () => {
-      const version = await api.get('function', name, uid);
-      if (version.status !== 'pending') return version;
-      if (Date.now() > deadline) {
-        const hint = `It goes on at the server; see "fission function versions ${name}".`;
-        throw new Failure('failed', `${name} is still not ready after an hour.`, { hint });
-      }
-      showStatus(`Preparing ${name}`);
-      return undefined;
-    });
-  } finally {
-    await finishBuildLog();
-  }
+  return poll(async () => {
+    const version = await api.get('function', name, uid);
+    if (version.status !== 'pending') return version;
+    if (Date.now() > deadline) {
+      const hint = `It goes on at the server; see "fission function versions ${name}".`;
+      throw new Failure('failed', `${name} is still not ready after an hour.`, { hint });
+    }
+    showStatus(`Preparing ${name}`);
+    return undefined;
+  });
 }
 
 /** Follows the build's log, if there is a build. The function that it returns stops, and shows what was missed. */
-function showBuildLog(api: Api, name: string, uid: string): () => Promise<void> {
+function showBuildLog(api: Api, name: string, uid: string, shown: Set<string>): () => Promise<void> {
   const following = new AbortController();
   let last: LogLine | undefined;
   const show = (line: LogLine): void => {
-    note(`  ${line.message}`, 'dim');
     last = line;
+    for (const text of line.message.split('\n')) {
+      // The platform's word on a failure repeats the builder's last lines.
+      if (line.stream !== 'platform' || !shown.has(text)) note(`  ${text}`, 'dim');
+      shown.add(text);
+    }
   };
   const read = async (follow: boolean, take: (line: LogLine) => void): Promise<void> => {
     const signal = follow ? following.signal : undefined;
@@ -102,7 +106,7 @@ function showBuildLog(api: Api, name: string, uid: string): () => Promise<void> 
     await followed;
     const kept: LogLine[] = [];
     await read(false, (line) => kept.push(line));
-    const shown = kept.findLastIndex((line) => line.time === last?.time && line.message === last.message);
-    for (const line of kept.slice(shown + 1)) show(line);
+    const reached = kept.findLastIndex((line) => line.time === last?.time && line.message === last.message);
+    for (const line of kept.slice(reached + 1)) show(line);
   };
 }
