@@ -58,6 +58,10 @@ test('ignore files work as in Git, on top of what is always private', () => {
   expect(filesOf(root, { leaveOut: [path.join(root, 'keys')] })).toEqual(kept);
 });
 
+test('a Python virtual environment is left out, whatever it is called', () => {
+  expect(filesOf(folderWith({ 'main.py': '', 'env/pyvenv.cfg': '', 'env/lib/a.py': '' }))).toEqual(['main.py']);
+});
+
 test('a pattern with backslashes is refused, since it would match nothing', () => {
   expect(() => filesOf(folderWith({ '.fissionignore': '\nconfig\\keys.json' }))).toThrow('.fissionignore:2: ');
 });
@@ -65,6 +69,7 @@ test('a pattern with backslashes is refused, since it would match nothing', () =
 test.each([
   ['{"dependencies":{"a":"1"}}', true, false],
   ['{"dependencies":{"a":"1"}}', false, true],
+  ['{"devDependencies":{"a":"1"}}', true, false],
   ['{"type":"module"}', true, true],
 ])('with the package.json %s and build %s, node_modules is kept: %s', (manifest, build, kept) => {
   const root = folderWith({ 'package.json': manifest, 'node_modules/a/index.js': '' });

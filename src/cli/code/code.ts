@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { hasDependencies, parseManifest } from '../../api/project.js';
+import { hasDependencies, type PackageManifest, parseManifest } from '../../api/project.js';
 import type { RuntimeName } from '../../api/resources/defaults.js';
 import { badInput } from '../failure.js';
 import { showStatus } from '../output/terminal.js';
@@ -28,9 +28,13 @@ export interface CodeOptions {
   leaveOut: string[];
 }
 
-function hasPackagesToInstall(root: string): boolean {
+/** Whether node_modules is npm's work: a build makes it again, without the development tools. */
+function listsPackages(root: string): boolean {
   try {
-    return hasDependencies(parseManifest(readFileSync(path.join(root, 'package.json'))));
+    const manifest: PackageManifest & { devDependencies?: object } = parseManifest(
+      readFileSync(path.join(root, 'package.json')),
+    );
+    return hasDependencies(manifest) || Object.keys({ ...manifest.devDependencies }).length > 0;
   } catch (error) {
     // The builder says what is wrong with a broken one.
     return error instanceof SyntaxError;
@@ -38,7 +42,7 @@ function hasPackagesToInstall(root: string): boolean {
 }
 
 export function deployedFolder(root: string, { build, leaveOut }: CodeOptions): DeployedFolder {
-  return new DeployedFolder(root, { willInstall: build && hasPackagesToInstall(root), leaveOut });
+  return new DeployedFolder(root, { willInstall: build && listsPackages(root), leaveOut });
 }
 
 type Upload = Pick<Code, 'file' | 'filename' | 'runtime'>;

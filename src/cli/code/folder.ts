@@ -40,7 +40,8 @@ export class DeployedFolder {
       const { ignored, unignored } = this.rulesOf(parts.slice(0, depth).join('/')).test(below);
       if (ignored || unignored) return ignored;
     }
-    return false;
+    // A Python virtual environment, whatever it is called, works only on the machine that made it.
+    return isFolder && existsSync(path.join(this.root, file, 'pyvenv.cfg'));
   }
 
   /** Files and links, in an order that depends on nothing but their names. */
