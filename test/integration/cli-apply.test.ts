@@ -134,6 +134,17 @@ functions:
   expect(await apply('functions: { moved: { source: ended.js } }')).toContain('1 updated, 2 deleted');
 });
 
+test("a named version's envFile stays out of the upload", async () => {
+  cli.write({
+    'private/index.js': `module.exports = async () => String(require('fs').existsSync('settings'));`,
+    'private/settings': 'KEY=private',
+    'private/fission.yaml':
+      'project: private\nfunctions:\n  private: { source: ., versions: { old: { source: ., envFile: settings } } }',
+  });
+  await cli.ok('apply -f private');
+  expect(await cli.ok('fn test private')).toBe('false');
+});
+
 /** All that is stored, less what differs by nature; a pinned version is named by its code. */
 async function stateOf(from: Platform) {
   const checksums = new Map<string, string>();

@@ -1,4 +1,4 @@
-import type { Fields } from '../fields.js';
+import { type Fields, isFields } from '../fields.js';
 import { readEnvFile } from '../input/env-file.js';
 import { type Entry, type Manifest, mappingAt, pathIn } from './manifest.js';
 import type { Planner } from './planner.js';
@@ -8,7 +8,9 @@ const listed = (envFile: unknown): unknown[] => [envFile ?? []].flat();
 /** No source folder takes these with it. */
 export function allEnvFiles(manifest: Manifest): string[] {
   return [...manifest.entries.environment, ...manifest.entries.function]
-    .flatMap(({ fields }) => listed(fields.envFile))
+    .flatMap(({ fields }) => [fields, ...Object.values(isFields(fields.versions) ? fields.versions : {})])
+    .filter(isFields)
+    .flatMap(({ envFile }) => listed(envFile))
     .filter((file) => typeof file === 'string')
     .map((file) => pathIn(manifest, file));
 }
