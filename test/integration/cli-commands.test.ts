@@ -119,6 +119,12 @@ test('a secret is changed key by key, and never shown', async () => {
   expect(await cli.fails(2, 'secret update keys --from-literal hunter2')).not.toContain('hunter2');
 });
 
+test('the NODE_OPTIONS in a --var-file is not applied to the command', async () => {
+  cli.write({ 'options.env': 'NODE_OPTIONS=--require ./absent.js' });
+  await cli.ok('secret create options --var-file options.env');
+  expect((await read('/v1/secrets/options')).keys).toEqual(['NODE_OPTIONS']);
+});
+
 test('a timer is created, run by hand and suspended', async () => {
   const code = 'module.exports = async ({ request }) => ({ status: Number(request.rawBody.toString()) });';
   const { name } = await platform.createFunction(code);

@@ -10,8 +10,9 @@ export const labelOption = (): Option => field('--labels, --label <key=value>', 
 export const unsetOption = (example: string): Option =>
   new Option('--unset <field>', `remove a setting, or return it to its default: ${example}`).argParser(list);
 
+/** Node reads an --env-file too, even after the script's name, and obeys its NODE_OPTIONS. The other name avoids that. */
 export const envFileOption = (): Option =>
-  new Option('--env-file <file>', 'a file of KEY=VALUE lines').argParser(repeated);
+  new Option('--var-file, --env-file <file>', 'a file of KEY=VALUE lines').argParser(repeated);
 
 export const variableOptions = (): Option[] => [
   field('-e, --var <key=value>', 'an environment variable', 'env', pairs),
