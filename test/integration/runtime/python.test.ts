@@ -133,6 +133,11 @@ app.run()`);
     expect([await runtime.exited, runtime.logText]).toEqual([0, 'hook\nsignal\nexit']);
   });
 
+  (process.platform === 'win32' ? test.skip : test)('TZ sets the local time', async () => {
+    const runtime = await serve('import time\ndef main(): return time.strftime("%z")', { env: { TZ: 'JST-9' } });
+    expect((await runtime.call()).text).toBe('+0900');
+  });
+
   test('a bare WSGI app in a package uses its files and its installed packages', async () => {
     const files = {
       'web/__init__.py': '',
@@ -159,6 +164,7 @@ app.run()`);
     [/^hello\.py:2: ModuleNotFoundError: No module named 'absent'/, '\nimport absent'],
     [/hello\.py has no function main\(\)/, 'def other(): pass'],
     [/takes 1 argument.*flask\.request/, 'def main(request): pass'],
+    [/Lambda handlers are not supported/, 'def handler(event, context): pass'],
   ])('a failed load says %s', async (detail, code) => {
     expect((await (await start()).specialize(code, { filename: 'hello.py' })).json.detail).toMatch(detail);
   });

@@ -117,6 +117,9 @@ class Instance:
         folder = None
         try:
             os.environ.update(self.order.env)
+            # The C library read TZ when the process started. Windows has no way to read it again.
+            if "TZ" in self.order.env and hasattr(time, "tzset"):
+                time.tzset()
             entry = find_entrypoint(self.order)
             folder = entry.folder
             self.loaded = load_function(entry)

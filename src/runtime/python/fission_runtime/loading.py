@@ -64,12 +64,12 @@ def _import(entry: Entrypoint) -> ModuleType:
     return module
 
 
-def _required_arguments(target: Callable[..., object]) -> int:
+def _required_arguments(target: Callable[..., object]) -> list[str]:
     try:
         parameters = inspect.signature(target).parameters.values()
     except ValueError:
-        return 0
-    return sum(p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+        return []
+    return [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
 
 
 def _as_wsgi(module: ModuleType, entry: Entrypoint) -> WsgiApp:
@@ -81,13 +81,14 @@ def _as_wsgi(module: ModuleType, entry: Entrypoint) -> WsgiApp:
     # Beside a Flask app, a `main` is there to start the development server.
     target = next((candidate for candidate in found if hasattr(candidate, "wsgi_app")), found[0])
     arguments = _required_arguments(target)
-    if arguments == 0:
+    if not arguments:
         return serve_with_flask(target)
-    if arguments == 2:
+    # A Lambda handler has two as well, and would load but fail every call.
+    if len(arguments) == 2 and arguments[1].lstrip("_") not in ("context", "ctx"):
         return cast("WsgiApp", target)
     raise FunctionFaultError(
-        f"The function in {entry.file.name} takes {arguments} argument(s). It must take none and use flask.request, "
-        "or be a WSGI app; ASGI apps are not supported."
+        f"The function in {entry.file.name} takes {len(arguments)} argument(s). It must take none and use "
+        "flask.request, or be a WSGI app; ASGI apps and Lambda handlers are not supported."
     )
 
 
