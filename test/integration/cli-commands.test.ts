@@ -176,6 +176,16 @@ test('errors have their exit code, and say what to do next', async () => {
   expect(await cli.fails(2, 'deploy large')).toMatch(/1 ?MiB|1048576/);
 });
 
+test('slips are named: the router as the server, a file as the export, and a field that is not there', async () => {
+  const { name, trigger } = await platform.deploy(replying('fine'));
+  cli.write({ taken: 'text' });
+  expect((await cli.run(`fn list --server ${platform.target.routerUrl}`)).stderr).toContain("the router's");
+  expect(await cli.fails(2, 'export taken')).toContain('taken is a file');
+  expect((await cli.run(`fn update ${name} --unset timeout`)).stderr).toContain('"timeout" is not set');
+  expect((await cli.run(`route update ${trigger} --unset hots`)).stderr).toContain('"hots" is not set');
+  expect((await cli.run(`fn update ${name} --unset timeoutSeconds`)).stderr).toBe('');
+});
+
 test('help loads no package but commander', async () => {
   const hook = `export const resolve = (name, context, next) => {
     if (!/^(node:|file:|\\.|commander$)/.test(name)) throw new Error('loaded ' + name);

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Kind, View } from '../../api/resources/kinds.js';
 import { badInput } from '../failure.js';
 import { type Fields, mergePatch } from '../fields.js';
-import { named, nameOf } from '../flags/common.js';
+import { named, nameOf, unsetOf, warnOfAbsent } from '../flags/common.js';
 import { type Columns, outputOption, printList, printRecord } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { ago, NOUN, plural, shortUid } from '../output/words.js';
@@ -37,6 +37,8 @@ export function requireChange(command: Command, ...patches: Fields[]): void {
 
 export async function updateResource(api: Api, kind: Kind, command: Command, patch: Fields): Promise<void> {
   requireChange(command, patch);
+  const unset = unsetOf(command);
+  if (unset.length > 0) warnOfAbsent(unset, await api.get(kind, nameOf(command)));
   const { name } = await api.patch(kind, nameOf(command), patch);
   say(`Updated ${NOUN[kind]} ${name}`);
 }
@@ -82,7 +84,7 @@ export function addGetListDelete<K extends Kind>(group: Command, kind: K, column
         say(`Deleted ${noun} ${name}`);
       }),
     );
-  if (kind === 'function') remove.option('--cascade', 'delete its routes and timers too');
+  if (kind === 'function') remove.option('--cascade', 'delete its routes, timers and canaries too');
 }
 
 export function addVersionsRollback<K extends Kind>(group: Command, kind: K, columns: Columns<View<K>>): void {

@@ -1,6 +1,7 @@
 import { type Code, readCode } from '../code/code.js';
 import { badInput, Failure } from '../failure.js';
 import { type Fields, mergePatch, writableFields } from '../fields.js';
+import { warnOfAbsent } from '../flags/common.js';
 import { note, say } from '../output/terminal.js';
 import { byteSize, shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
@@ -14,6 +15,8 @@ export interface FunctionChange {
   source: string | undefined;
   /** Settings that it does not name are kept. */
   patch: Fields;
+  /** The fields that --unset named. The patch removes them. */
+  unset?: string[];
   leaveOut: string[];
   /** Undefined keeps what the last deploy said. */
   build: boolean | undefined;
@@ -59,6 +62,7 @@ async function wantedFields(api: Api, change: FunctionChange, kept: Fields, code
 export async function deployFunction(api: Api, change: FunctionChange): Promise<{ canary: boolean }> {
   const { name, source, leaveOut, verify } = change;
   const current = await currentVersion(api, change);
+  if (current) warnOfAbsent(change.unset ?? [], current);
   const { skipBuild, ...kept } = keptFields(change, current);
   const build = change.build ?? !skipBuild;
   const code = source === undefined ? undefined : await readCode(source, { build, leaveOut });

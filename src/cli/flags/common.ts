@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { badInput } from '../failure.js';
 import type { Fields } from '../fields.js';
 import { readEnvFile } from '../input/env-file.js';
+import { warn } from '../output/terminal.js';
 import { field, patchOf } from './field-option.js';
 import { list, pairList, pairs, repeated } from './parsers.js';
 
@@ -9,6 +10,17 @@ export const labelOption = (): Option => field('--labels, --label <key=value>', 
 
 export const unsetOption = (example: string): Option =>
   new Option('--unset <field>', `remove a setting, or return it to its default: ${example}`).argParser(list);
+
+export const unsetOf = (command: Command): string[] => command.opts<{ unset?: string[] }>().unset ?? [];
+
+/** A misspelt --unset, or a flag's name in place of the field's, would otherwise do nothing and say nothing. */
+export function warnOfAbsent(unset: string[], stored: object): void {
+  for (const name of unset) {
+    const [field = ''] = name.split('.');
+    if (field !== 'labels' && !(field in stored))
+      warn(`--unset: "${field}" is not set; "get" shows the fields that are.`);
+  }
+}
 
 /** Node reads an --env-file too, even after the script's name, and obeys its NODE_OPTIONS. The other name avoids that. */
 export const envFileOption = (): Option =>

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { FUNCTION_DEFAULTS as DEFAULTS, SIGNATURES } from '../../api/resources/defaults.js';
 import type { FunctionChange } from '../deploy/deploy-function.js';
-import { envFilesOf, labelOption, patchWithEnvFiles, unsetOption, variableOptions } from './common.js';
+import { envFilesOf, labelOption, patchWithEnvFiles, unsetOf, unsetOption, variableOptions } from './common.js';
 import { field } from './field-option.js';
 import { bytes, list, seconds, wholeNumber } from './parsers.js';
 
@@ -36,5 +36,14 @@ export function functionOptions(): Option[] {
 
 export function functionChangeOf(command: Command, name: string, source: string | undefined): FunctionChange {
   const { build, verify, force } = command.opts<{ build?: boolean; verify: boolean; force?: boolean }>();
-  return { name, source, patch: patchWithEnvFiles(command), leaveOut: envFilesOf(command), build, verify, force };
+  return {
+    name,
+    source,
+    patch: patchWithEnvFiles(command),
+    unset: unsetOf(command),
+    leaveOut: envFilesOf(command),
+    build,
+    verify,
+    force,
+  };
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream, existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { createWriteStream, existsSync, mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -98,6 +98,7 @@ function section<T extends View<DeclaredKind | 'secret'>>(
 }
 
 export async function exportAll(api: Api, root: string, force: boolean | undefined): Promise<void> {
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw badInput(`${root} is a file.`, 'Name a new folder.');
   if (!force && existsSync(root) && readdirSync(root).length > 0) {
     throw badInput(`${root} is not empty.`, 'Name a new folder, or add --force to write into this one.');
   }

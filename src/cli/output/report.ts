@@ -34,6 +34,8 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
       return error.cause
         ? 'Start the platform with "fission-bundle", or name a running one with --server or FISSION_URL.'
         : undefined;
+    case 'route_not_found':
+      return "That address is the router's. --server and FISSION_URL name the controller, which has a port of its own.";
     case 'not_found':
       return group && `"fission ${group} list" shows what exists.`;
     case 'already_exists':
@@ -41,7 +43,9 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
     case 'route_conflict':
       return 'Choose another URL, or change that route with "fission route update".';
     case 'in_use':
-      return group === 'function' ? 'Add --cascade to delete its triggers too.' : 'Change or delete those first.';
+      return group === 'function'
+        ? 'Add --cascade to delete its triggers and canaries too.'
+        : 'Change or delete those first.';
     case 'function_timeout':
       return 'Give it more time with "fission function update NAME --timeout SECONDS".';
     case 'invalid_argument': {
