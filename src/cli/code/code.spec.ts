@@ -62,6 +62,11 @@ test('a Python virtual environment is left out, whatever it is called', () => {
   expect(filesOf(folderWith({ 'main.py': '', 'env/pyvenv.cfg': '', 'env/lib/a.py': '' }))).toEqual(['main.py']);
 });
 
+test('a pattern matches a name however its accents are encoded', () => {
+  const files = { '.fissionignore': 'cl\u00e9\nde\u0301but', 'cle\u0301': '', 'd\u00e9but': '', 'a.js': '' };
+  expect(filesOf(folderWith(files))).toEqual(['a.js']);
+});
+
 test('a pattern with backslashes is refused, since it would match nothing', () => {
   expect(() => filesOf(folderWith({ '.fissionignore': '\nconfig\\keys.json' }))).toThrow('.fissionignore:2: ');
 });

@@ -36,7 +36,8 @@ export class DeployedFolder {
     if (this.leaveOut.has(path.resolve(this.root, file))) return true;
     const parts = file.split('/');
     for (let depth = parts.length - 1; depth >= 0; depth--) {
-      const below = parts.slice(depth).join('/') + (isFolder ? '/' : '');
+      // macOS may store an accent apart from its letter, unlike the editor that wrote the pattern.
+      const below = parts.slice(depth).join('/').normalize() + (isFolder ? '/' : '');
       const { ignored, unignored } = this.rulesOf(parts.slice(0, depth).join('/')).test(below);
       if (ignored || unignored) return ignored;
     }
@@ -73,7 +74,7 @@ export class DeployedFolder {
     rules = ignore({ ignorecase: false, allowRelativePaths: true });
     if (folder === '') rules.add(LEFT_OUT).add(this.selection.willInstall ? ['node_modules'] : []);
     const file = path.join(this.root, folder, IGNORE_FILE);
-    if (existsSync(file)) rules.add(parseIgnoreFile(readText(file), file));
+    if (existsSync(file)) rules.add(parseIgnoreFile(readText(file).normalize(), file));
     this.rules.set(folder, rules);
     return rules;
   }
