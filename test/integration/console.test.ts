@@ -88,6 +88,18 @@ describeInBrowser('the console', () => {
     expect((await platform.call('/greeter')).status).toBe(404);
   });
 
+  test('the editor says when other code has gone live', async () => {
+    const { name } = await platform.createFunction('module.exports = () => "mine";');
+    await open(`#/functions/${name}/code`);
+    await sees('"mine"');
+    await platform.write('PATCH', `/v1/functions/${name}`, { source: 'module.exports = () => "theirs";' });
+    await sees('Other code has gone live');
+    await tab.shoot('outdated');
+    await button('Show the live code').click();
+    await sees('"theirs"');
+    expect(await tab.page.getByText('Other code has gone live').count()).toBe(0);
+  });
+
   test('charts follow the calls, beside the routes, instances and pool, in both themes', async () => {
     const { name, path } = await platform.deploy(
       'module.exports = async ({ request }) => ({ status: Number(request.query.status) });',

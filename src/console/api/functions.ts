@@ -33,13 +33,13 @@ export function decodeText(bytes: ArrayBuffer, { cut = false } = {}): string | n
 }
 
 /** Waits for a version's build and first load, and throws the reason if it fails. */
-export async function untilReady({ name, uid }: { name: string; uid: string }): Promise<void> {
+export async function untilReady({ name, uid }: { name: string; uid: string }): Promise<FunctionView> {
   for (const deadline = Date.now() + VERIFY_WAIT_MS; Date.now() < deadline;) {
-    const { status, error } = await getFunction(name, uid);
-    if (status === 'ready') return;
-    if (status === 'failed') {
+    const version = await getFunction(name, uid);
+    if (version.status === 'ready') return version;
+    if (version.status === 'failed') {
       throw new PlatformError('function_load_failed', 'This code failed, so it takes no traffic.', {
-        functionStack: error,
+        functionStack: version.error,
       });
     }
     await new Promise((resolve) => setTimeout(resolve, VERIFY_POLL_MS));

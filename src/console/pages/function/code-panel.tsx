@@ -10,7 +10,7 @@ import { useQuery } from '../../hooks/use-query.js';
 import type { TabProps } from './function-page.js';
 
 /** Edits that are not deployed, by function. They outlast a visit to another page, and closing the tab asks first. */
-const drafts = new Map<string, string>();
+export const drafts = new Map<string, string>();
 addEventListener('beforeunload', (event) => {
   if (drafts.size > 0) event.preventDefault();
 });
@@ -23,6 +23,8 @@ export function CodePanel({ current, onChange }: TabProps) {
   const stored = useQuery(`${opened.version.metadata.uid}/${opened.count}`, (signal) =>
     getSource(opened.version, signal),
   );
+  /** The version that the text comes from: the opened one, or the last that was deployed here. */
+  const [base, setBase] = useState(current);
   const [draft, setDraft] = useState(drafts.get(name));
   const keep = (text: string | undefined) => {
     if (text === undefined) drafts.delete(name);
@@ -33,18 +35,24 @@ export function CodePanel({ current, onChange }: TabProps) {
   const deploy = useAction(async () => {
     const source = drafts.get(name);
     if (source === undefined) return;
-    await untilReady(
+    const deployed = await untilReady(
       await body(
         api.PATCH('/v1/functions/{name}', { params: { path: { name }, query: { verify: true } }, body: { source } }),
       ),
     );
+    setBase(deployed);
     if (drafts.get(name) === source) keep(undefined);
     onChange();
   });
   const discard = () => {
     keep(undefined);
     setOpened({ version: current, count: opened.count + 1 });
+    setBase(current);
   };
+  const outdated =
+    deploy.state !== 'running' &&
+    current.sha256 !== base.sha256 &&
+    current.metadata.createdAt > base.metadata.createdAt;
 
   const settled = deploy.state === 'done' ? 'Deployed' : '';
   const actions = typeof stored.data === 'string' && (
@@ -70,6 +78,14 @@ export function CodePanel({ current, onChange }: TabProps) {
   );
   return (
     <Card title={filename} actions={actions}>
+      {outdated && (
+        <p class="notice" role="status">
+          Other code has gone live since you opened this, and deploying here would replace it.{' '}
+          <button class="small" onClick={discard}>
+            {draft === undefined ? 'Show the live code' : 'Discard my edits and show it'}
+          </button>
+        </p>
+      )}
       <Failure error={draft === undefined ? undefined : deploy.error} />
       <Loaded query={stored}>
         {(source) =>

@@ -9,7 +9,7 @@ import { useAction } from '../../hooks/use-action.js';
 import { href, navigate } from '../../hooks/use-location.js';
 import { LIVE_MS, useQuery } from '../../hooks/use-query.js';
 import { CallPanel } from './call-panel.js';
-import { CodePanel } from './code-panel.js';
+import { CodePanel, drafts } from './code-panel.js';
 import { LogPanel } from './log-panel.js';
 import { Overview } from './overview.js';
 import { Versions } from './versions.js';
@@ -39,6 +39,7 @@ export function FunctionPage({ name, tab = 'overview' }: { name: string; tab?: s
   const query = useQuery(name, (signal) => getFunction(name, undefined, signal), LIVE_MS);
   const remove = useAction(async () => {
     await api.DELETE('/v1/functions/{name}', { params: { path: { name }, query: { cascade: true } } });
+    drafts.delete(name);
     navigate('functions');
   });
   if (hasCode(query.error, 'not_found')) {
