@@ -77,7 +77,11 @@ async function saveVersion(api: Api, root: string, folder: string, version: Vers
 
 async function saveFunction(api: Api, root: string, version: Version, pins: FunctionReference[]): Promise<Fields> {
   const { name } = version.metadata;
-  if (!isLive(version)) warn(`${name} has no live version; its newest one, which is ${version.status}, is exported.`);
+  if (!isLive(version)) {
+    const advice =
+      version.status === 'failed' ? ' "apply" stops at it until you mend it or take it out of the file.' : '';
+    warn(`${name} has no live version; its newest one, which is ${version.status}, is exported.${advice}`);
+  }
   const folder = `functions/${safeName(name)}`;
   const entry = await saveVersion(api, root, folder, version);
   const versions: Fields = {};
