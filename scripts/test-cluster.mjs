@@ -26,7 +26,15 @@ const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   // `--inside` is how this script calls itself within the local cluster's namespaces.
-  options: { context: text, 'image-prefix': text, 'node-address': text, 'no-build': flag, keep: flag, inside: flag, help: flag },
+  options: {
+    context: text,
+    'image-prefix': text,
+    'node-address': text,
+    'no-build': flag,
+    keep: flag,
+    inside: flag,
+    help: flag,
+  },
 });
 const images = imageNames(values['image-prefix']);
 
@@ -55,7 +63,13 @@ async function runTiers(release) {
 
 async function testOn(context) {
   const namespace = `fission-test-${randomBytes(3).toString('hex')}`;
-  const cluster = new TestCluster({ context, namespace, images, local: values.inside, nodeAddress: values['node-address'] });
+  const cluster = new TestCluster({
+    context,
+    namespace,
+    images,
+    local: values.inside,
+    nodeAddress: values['node-address'],
+  });
   await cluster.findNode();
   const release = new Release(cluster, 'fission');
   // The local cluster is deleted whole.
@@ -80,7 +94,8 @@ async function main() {
     return testOn(values.context);
   }
   const lacking = localClusterLacks();
-  if (lacking) return console.error(`SKIPPED: the cluster tier, which needs ${lacking}, or --context to name a cluster.`);
+  if (lacking)
+    return console.error(`SKIPPED: the cluster tier, which needs ${lacking}, or --context to name a cluster.`);
   const self = [process.execPath, fileURLToPath(import.meta.url), '--inside', ...process.argv.slice(2)];
   return inLocalCluster(self, { keep: values.keep });
 }

@@ -39,7 +39,10 @@ export function podStarter({ context, namespace, images }, source, call) {
     let name;
     const time = await timed(async () => {
       ({ name } = (await pods.createNamespacedPod({ namespace, body })).metadata);
-      const address = await eventually(async () => (await pods.readNamespacedPod({ namespace, name })).status.podIP ?? false, POLL);
+      const address = await eventually(
+        async () => (await pods.readNamespacedPod({ namespace, name })).status.podIP ?? false,
+        POLL,
+      );
       await eventually(() => call(`http://${address}:${PORT}`), POLL);
     });
     await pods.deleteNamespacedPod({ namespace, name });

@@ -12,18 +12,58 @@ interface Entry {
 
 const COMMANDS: Record<string, Entry[]> = {
   'Workflow:': [
-    { names: ['deploy'], summary: 'create or update a function and its route', load: async () => (await import('./commands/deploy.js')).defineDeploy },
-    { names: ['dev'], summary: 'redeploy on every save, and show the log', load: async () => (await import('./commands/deploy.js')).defineDev },
-    { names: ['apply'], summary: 'make the server match a fission.yaml', load: async () => (await import('./commands/apply.js')).defineApply },
-    { names: ['export'], summary: 'write a folder that "apply" restores', load: async () => (await import('./commands/apply.js')).defineExport },
+    {
+      names: ['deploy'],
+      summary: 'create or update a function and its route',
+      load: async () => (await import('./commands/deploy.js')).defineDeploy,
+    },
+    {
+      names: ['dev'],
+      summary: 'redeploy on every save, and show the log',
+      load: async () => (await import('./commands/deploy.js')).defineDev,
+    },
+    {
+      names: ['apply'],
+      summary: 'make the server match a fission.yaml',
+      load: async () => (await import('./commands/apply.js')).defineApply,
+    },
+    {
+      names: ['export'],
+      summary: 'write a folder that "apply" restores',
+      load: async () => (await import('./commands/apply.js')).defineExport,
+    },
   ],
   'Resources:': [
-    { names: ['function', 'fn'], summary: 'code, with its settings, versions and log', load: async () => (await import('./commands/function.js')).defineFunction },
-    { names: ['httptrigger', 'route', 'ht'], summary: 'URLs that call functions', load: async () => (await import('./commands/route.js')).defineRoute },
-    { names: ['timetrigger', 'timer', 'tt'], summary: 'schedules that call functions', load: async () => (await import('./commands/timer.js')).defineTimer },
-    { names: ['environment', 'env'], summary: 'runtimes, each with a pool of ready instances', load: async () => (await import('./commands/environment.js')).defineEnvironment },
-    { names: ['secret'], summary: 'variables that are encrypted and never shown', load: async () => (await import('./commands/secret.js')).defineSecret },
-    { names: ['canary'], summary: 'versions that take over calls step by step', load: async () => (await import('./commands/canary.js')).defineCanary },
+    {
+      names: ['function', 'fn'],
+      summary: 'code, with its settings, versions and log',
+      load: async () => (await import('./commands/function.js')).defineFunction,
+    },
+    {
+      names: ['httptrigger', 'route', 'ht'],
+      summary: 'URLs that call functions',
+      load: async () => (await import('./commands/route.js')).defineRoute,
+    },
+    {
+      names: ['timetrigger', 'timer', 'tt'],
+      summary: 'schedules that call functions',
+      load: async () => (await import('./commands/timer.js')).defineTimer,
+    },
+    {
+      names: ['environment', 'env'],
+      summary: 'runtimes, each with a pool of ready instances',
+      load: async () => (await import('./commands/environment.js')).defineEnvironment,
+    },
+    {
+      names: ['secret'],
+      summary: 'variables that are encrypted and never shown',
+      load: async () => (await import('./commands/secret.js')).defineSecret,
+    },
+    {
+      names: ['canary'],
+      summary: 'versions that take over calls step by step',
+      load: async () => (await import('./commands/canary.js')).defineCanary,
+    },
   ],
 };
 

@@ -5,10 +5,7 @@ import { shortUid } from './output/words.js';
 /** A route or a timer. */
 export type Trigger = Pick<View<'httptrigger'>, 'function' | 'backends'>;
 
-export function targetsOf({
-  function: single,
-  backends = [],
-}: Trigger): FunctionReference[] {
+export function targetsOf({ function: single, backends = [] }: Trigger): FunctionReference[] {
   return single ? [single] : backends.map((backend) => backend.function);
 }
 
@@ -22,4 +19,3 @@ export function parseTarget(text: string): FunctionReference {
 }
 
 export const describeTarget = ({ name, uid }: FunctionReference): string => (uid ? `${name}@${shortUid(uid)}` : name);
-

@@ -1,33 +1,42 @@
 import { expect, test } from '@jest/globals';
-import { ownEnvironment, poolOf, untilInstances, WITNESS, useSharedPlatformConcurrently } from '../support/instances.js';
+import {
+  ownEnvironment,
+  poolOf,
+  untilInstances,
+  WITNESS,
+  useSharedPlatformConcurrently,
+} from '../support/instances.js';
 import { failures, steadyLoad } from '../support/load.js';
 import { send } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
 
 const platform = useSharedPlatformConcurrently();
 
-test.concurrent('queued calls bring instances up to the limit and grow the pool; both shrink when load falls', async () => {
-  const environment = await ownEnvironment(platform, { pool: { min: 1, max: 3 } });
-  const { name, path } = await platform.deploy(WITNESS, { environment, requestsPerInstance: 2, maxInstances: 3 });
-  const load = steadyLoad(() => platform.call(`${path}?ms=100`), 12);
-  const answeredBy = () => new Set(load.replies.map(({ json }) => json?.instance));
-  try {
-    await eventually(() => answeredBy().size === 3);
-    expect((await poolOf(platform, environment.name)).desired).toBeGreaterThan(1);
-  } finally {
-    expect(failures(await load.stop())).toEqual([]);
-  }
-  expect(answeredBy().size).toBe(3);
-  expect(Math.max(...load.replies.map(({ json }) => json.most))).toBe(2);
+test.concurrent(
+  'queued calls bring instances up to the limit and grow the pool; both shrink when load falls',
+  async () => {
+    const environment = await ownEnvironment(platform, { pool: { min: 1, max: 3 } });
+    const { name, path } = await platform.deploy(WITNESS, { environment, requestsPerInstance: 2, maxInstances: 3 });
+    const load = steadyLoad(() => platform.call(`${path}?ms=100`), 12);
+    const answeredBy = () => new Set(load.replies.map(({ json }) => json?.instance));
+    try {
+      await eventually(() => answeredBy().size === 3);
+      expect((await poolOf(platform, environment.name)).desired).toBeGreaterThan(1);
+    } finally {
+      expect(failures(await load.stop())).toEqual([]);
+    }
+    expect(answeredBy().size).toBe(3);
+    expect(Math.max(...load.replies.map(({ json }) => json.most))).toBe(2);
 
-  const trickle = steadyLoad(() => platform.call(path), 1, 100);
-  try {
-    await untilInstances(platform, name, 1);
-    await eventually(async () => expect(await poolOf(platform, environment.name)).toEqual({ ready: 1, desired: 1 }));
-  } finally {
-    expect(failures(await trickle.stop())).toEqual([]);
-  }
-});
+    const trickle = steadyLoad(() => platform.call(path), 1, 100);
+    try {
+      await untilInstances(platform, name, 1);
+      await eventually(async () => expect(await poolOf(platform, environment.name)).toEqual({ ready: 1, desired: 1 }));
+    } finally {
+      expect(failures(await trickle.stop())).toEqual([]);
+    }
+  },
+);
 
 test.concurrent('minInstances are warm before any call, and one that exits is replaced', async () => {
   const { name, path } = await platform.deploy(WITNESS, { minInstances: 2, idleSeconds: 1 });
@@ -48,7 +57,9 @@ test.concurrent('a pool is made for its first function, reaped when idle, and ba
 });
 
 test.concurrent("a function's calls are counted, and its series and instances go with it", async () => {
-  const { name, uid, path } = await platform.deploy('module.exports = ({ request }) => ({ status: +request.query.s });');
+  const { name, uid, path } = await platform.deploy(
+    'module.exports = ({ request }) => ({ status: +request.query.s });',
+  );
   for (const status of [200, 404, 500]) await platform.call(`${path}?s=${status}`);
   const stats = await eventually(async () => {
     const { json } = await platform.api('GET', `/v1/functions/${name}/stats`);

@@ -41,7 +41,9 @@ test('the API server takes every optional object', async () => {
   const kinds = ['Ingress', 'HorizontalPodAutoscaler', 'NetworkPolicy', 'PodDisruptionBudget', 'ServiceMonitor'];
   expect(all.map(({ kind }) => kind)).toEqual(expect.arrayContaining(kinds));
   const router = container(all, 'other-router');
-  expect(router.args).toEqual(expect.arrayContaining(['--instance-wait=1000000', '--router-url=https://fn.example.com']));
+  expect(router.args).toEqual(
+    expect.arrayContaining(['--instance-wait=1000000', '--router-url=https://fn.example.com']),
+  );
   expect(router.env).toContainEqual({ name: 'OTEL_EXPORTER_OTLP_ENDPOINT', value: 'http://collector:4318' });
 
   const items = all.filter(({ kind }) => kind !== 'ServiceMonitor');
@@ -62,7 +64,10 @@ test('with an outside etcd and existing Secrets, it runs no etcd and makes no cr
 });
 
 test('the size of etcd cannot be changed in place', async () => {
-  const rendered = await cluster.helm(['template', 'fission', CHART, '--show-only', 'templates/etcd/stateful-set.yaml'], { etcd: { replicas: 3 } });
+  const rendered = await cluster.helm(
+    ['template', 'fission', CHART, '--show-only', 'templates/etcd/stateful-set.yaml'],
+    { etcd: { replicas: 3 } },
+  );
   const apply = cluster.kubectl(['apply', '--dry-run=server', '--filename', '-'], rendered);
   await expect(apply).rejects.toThrow(/forbidden|immutable/i);
 });

@@ -64,7 +64,9 @@ test("an environment's pod settings apply, and its text stays text", async () =>
   const { metadata, spec } = await cluster.get('pod', seen.pod);
   expect(metadata).toMatchObject({ labels: { team: 'blue' }, annotations: { note: 'a: b' } });
   expect(metadata.labels).not.toHaveProperty(['fission-ts/role']);
-  expect({ ...spec, resources: spec.containers[0].resources, tolerations: [spec.tolerations[0]] }).toMatchObject(settings);
+  expect({ ...spec, resources: spec.containers[0].resources, tolerations: [spec.tolerations[0]] }).toMatchObject(
+    settings,
+  );
 });
 
 test('a pool shrinks without taking the pods that are claimed meanwhile', async () => {

@@ -11,7 +11,11 @@ const MISSING_IMAGE = '127.0.0.1:9/missing:1';
 test.each([
   ['a missing image', { runContainerImageUrl: MISSING_IMAGE }, /The image 127.0.0.1:9\/missing:1 cannot be pulled/],
   ['an unschedulable pod', { resources: { requests: { cpu: '5000' } } }, /No node can take the pod.*Insufficient cpu/],
-  ['a refused Deployment', { resources: { requests: { memory: '2Gi' }, limits: { memory: '1Gi' } } }, /less than or equal/],
+  [
+    'a refused Deployment',
+    { resources: { requests: { memory: '2Gi' }, limits: { memory: '1Gi' } } },
+    /less than or equal/,
+  ],
 ])("%s reaches the function's owner in plain words", async (_title, fields, words) => {
   const environment = await createEnvironment(platform, fields);
   const { name } = await platform.createFunction(WHERE, { environment });

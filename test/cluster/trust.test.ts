@@ -77,7 +77,8 @@ test('a function cannot specialize another pod, which stays fit for use', async 
 
 test("the pool manager's role reaches no Secret and no other namespace", async () => {
   const as = `system:serviceaccount:${cluster.namespace}:fission-poolmgr`;
-  const can = (...args: string[]) => cluster.kubectl(['auth', 'can-i', ...args, '--as', as]).catch((error) => error.stdout);
+  const can = (...args: string[]) =>
+    cluster.kubectl(['auth', 'can-i', ...args, '--as', as]).catch((error) => error.stdout);
   expect(await can('patch', 'pods')).toMatch(/^yes/);
   expect(await can('get', 'secrets')).toMatch(/^no/);
   expect(await can('list', 'pods', '--all-namespaces')).toMatch(/^no/);

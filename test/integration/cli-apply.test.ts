@@ -60,7 +60,11 @@ timers:
 test('--dry-run shows the differences, routes can swap, and --prune takes only what the project created', async () => {
   await platform.createFunction(replying('mine'), { metadata: { name: 'adopted' } });
   const apply = (yaml, flags = '') => {
-    cli.write({ 'shop/a.js': replying('a'), 'shop/b.js': replying('b'), 'shop/fission.yaml': `project: shop\n${yaml}` });
+    cli.write({
+      'shop/a.js': replying('a'),
+      'shop/b.js': replying('b'),
+      'shop/fission.yaml': `project: shop\n${yaml}`,
+    });
     return cli.ok(`apply -f shop ${flags}`);
   };
   await apply(`
@@ -149,7 +153,8 @@ test("a named version's envFile stays out of the upload", async () => {
 async function stateOf(from: Platform) {
   const checksums = new Map<string, string>();
   for (const { metadata } of await read('/v1/functions', from)) {
-    for (const version of await read(`/v1/functions/${metadata.name}/versions`, from)) checksums.set(version.metadata.uid, version.sha256);
+    for (const version of await read(`/v1/functions/${metadata.name}/versions`, from))
+      checksums.set(version.metadata.uid, version.sha256);
   }
   const collections = ['environments', 'functions', 'triggers/http', 'triggers/time'];
   const state = await Promise.all(collections.map((collection) => read(`/v1/${collection}`, from)));
@@ -163,7 +168,11 @@ test('an export restores the same state on another installation, and holds no se
   const secret = { metadata: { name: 'db' }, data: { PASSWORD: 'hunter2' } };
   await platform.write('POST', '/v1/secrets', secret);
   await platform.write('POST', '/v1/environments', { metadata: { name: 'small' }, runtime: 'node', pool: { min: 1 } });
-  const fields = { environment: { name: 'small' }, secrets: ['db'], env: { ON: 'true', N: '007', TEXT: 'a\r\nb\u202e' } };
+  const fields = {
+    environment: { name: 'small' },
+    secrets: ['db'],
+    env: { ON: 'true', N: '007', TEXT: 'a\r\nb\u202e' },
+  };
   const { name, uid } = await platform.createFunction(replying('pinned'), { ...fields, filename: 'wé ird.js' });
   await platform.write('PATCH', `/v1/functions/${name}`, { source: replying('live'), maxInstances: 2 });
   const zip = makeZip({ 'index.js': replying('zip'), 'package.json': '{"dependencies":{"a":"file:a"}}' });
@@ -173,10 +182,18 @@ test('an export restores the same state on another installation, and holds no se
     { function: { name }, weight: 3 },
   ];
   await platform.createRoute('/split/*', name, { function: undefined, backends, cors: { origins: ['*'] } });
-  await platform.write('POST', '/v1/triggers/time', { metadata: { name: 'tick' }, cron: '0 0 1 7 *', function: { name, uid }, body: '1' });
+  await platform.write('POST', '/v1/triggers/time', {
+    metadata: { name: 'tick' },
+    cron: '0 0 1 7 *',
+    function: { name, uid },
+    body: '1',
+  });
 
   const { stderr, code } = await cli.run('export saved');
-  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('secret create db --from-literal PASSWORD=') });
+  expect({ code, stderr }).toEqual({
+    code: 0,
+    stderr: expect.stringContaining('secret create db --from-literal PASSWORD='),
+  });
   const saved = readdirSync(path.join(cli.folder, 'saved'), { recursive: true, withFileTypes: true });
   for (const file of saved.filter((entry) => entry.isFile())) {
     expect(readFileSync(path.join(file.parentPath, file.name), 'latin1')).not.toContain('hunter2');

@@ -101,7 +101,9 @@ test('a route takes weights, a pinned version and CORS, and gives them up again'
       { function: { name: b.name }, weight: 10 },
     ],
   });
-  expect(await cli.ok(`route list --function ${b.name}`)).toMatch(new RegExp(`^NAME .*\nsplit +GET +/split .*${b.name}=10 .*\n$`));
+  expect(await cli.ok(`route list --function ${b.name}`)).toMatch(
+    new RegExp(`^NAME .*\nsplit +GET +/split .*${b.name}=10 .*\n$`),
+  );
 
   await cli.ok(`route update split --function ${b.name} --method any --no-cors`);
   expect((await platform.call('/split', { method: 'PUT' })).text).toBe('b');
@@ -128,7 +130,9 @@ test('the NODE_OPTIONS in a --var-file is not applied to the command', async () 
 test('a timer is created, run by hand and suspended', async () => {
   const code = 'module.exports = async ({ request }) => ({ status: Number(request.rawBody.toString()) });';
   const { name } = await platform.createFunction(code);
-  expect(await cli.ok(`timer create yearly --function ${name} --body 200 --cron`, '0 0 1 7 *')).toMatch(/Next run: \d{4}-07-01/);
+  expect(await cli.ok(`timer create yearly --function ${name} --body 200 --cron`, '0 0 1 7 *')).toMatch(
+    /Next run: \d{4}-07-01/,
+  );
   expect(await cli.ok('timer run yearly')).toMatch(/^Ran yearly: 200/);
   expect(await cli.ok('timer update yearly --body 503 --suspend')).toContain('suspended');
   expect(await cli.fails(6, 'timer run yearly')).toContain('503');

@@ -12,10 +12,12 @@ const temporary = makeTempFolder();
 const cli = useCli(undefined, { TMPDIR: temporary, TEMP: temporary });
 afterAll(() => removeFolder(temporary));
 
-const found = (daemon, pattern) => eventually(() => pattern.exec(daemon.output)?.[1] ?? Promise.reject(new Error(daemon.output)));
+const found = (daemon, pattern) =>
+  eventually(() => pattern.exec(daemon.output)?.[1] ?? Promise.reject(new Error(daemon.output)));
 
 test('dev serves a folder on a private platform, follows saves, shows the log and leaves nothing', async () => {
-  const code = (text) => `module.exports = async () => { console.log('log ${text}'); return '${text} ' + process.env.A; };`;
+  const code = (text) =>
+    `module.exports = async () => { console.log('log ${text}'); return '${text} ' + process.env.A; };`;
   cli.write({ 'app/index.js': code('one'), 'app/.env': 'A=1' });
   const dev = cli.start('dev app --env-file app/.env');
   const controller = await found(dev, /Private platform at (\S+),/);
@@ -66,7 +68,9 @@ test("npm start deploys the example once, keeps the user's change, and stops on 
 });
 
 test('npm start passes on the failure of a bad flag', async () => {
-  const script = new Daemon(process.execPath, [path.join(root, 'scripts', 'start.mjs'), '--nonsense'], { env: cleanEnv() });
+  const script = new Daemon(process.execPath, [path.join(root, 'scripts', 'start.mjs'), '--nonsense'], {
+    env: cleanEnv(),
+  });
   expect(await script.spawn().exited).toBe(1);
   await found(script, /(unknown flag --nonsense)/);
 });

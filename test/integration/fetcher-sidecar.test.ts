@@ -71,7 +71,9 @@ describe('beside our runtime', () => {
     expectProblem(await send(`${pod.url}/other`), 404, 'not_found');
     expect(await pod.state()).toEqual({ phase: 'generic' });
 
-    const tickets = Array.from({ length: 5 }, () => desk.grant(makeZip({ 'index.js': HELLO }), { env: { GREETING: 'hi' } }));
+    const tickets = Array.from({ length: 5 }, () =>
+      desk.grant(makeZip({ 'index.js': HELLO }), { env: { GREETING: 'hi' } }),
+    );
     const replies = await Promise.all(tickets.map(pod.specialize));
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409, 409]);
     expect(await pod.state()).toEqual({ phase: 'specialized', name: 'hello', uid: 'uid-1', native: true });
@@ -129,14 +131,20 @@ describe('beside a plain image', () => {
     const pod = await startPlainPod();
     expect((await pod.specialize(desk.grant('code', { entrypoint: 'a.b' }))).json).toMatchObject({ native: false });
     expect(await pod.state()).toMatchObject({ phase: 'specialized', native: false });
-    expect(pod.requests).toMatchObject([{ url: '/v2/specialize', body: { filepath: at('deployarchive'), functionName: 'a.b' } }]);
+    expect(pod.requests).toMatchObject([
+      { url: '/v2/specialize', body: { filepath: at('deployarchive'), functionName: 'a.b' } },
+    ]);
     expect(readFileSync(at('deployarchive'), 'utf8')).toBe('code');
     await once(pod.server.close(), 'close');
     expect(await pod.state()).toMatchObject({ phase: 'failed' });
   });
 
   it.each<[object, number, RegExp]>([
-    [{ env: { KEY: 'value' }, signature: 'fetch' }, 202, /"env" or "secrets" and the signature "fetch".*plain protocol/],
+    [
+      { env: { KEY: 'value' }, signature: 'fetch' },
+      202,
+      /"env" or "secrets" and the signature "fetch".*plain protocol/,
+    ],
     [{}, 500, /500: No such class/],
   ])('says why a function with %j does not load', async (fields, status, detail) => {
     const reply = await (await startPlainPod(status)).specialize(desk.grant('code', fields));

@@ -35,7 +35,11 @@ export class Cli {
 
   async run(line: string, ...more: string[]) {
     const child = spawn(process.execPath, wordsOf(line, more), { ...this.options, stdio: ['ignore', 'pipe', 'pipe'] });
-    const [out, err, [code]] = await Promise.all([child.stdout.toArray(), child.stderr.toArray(), once(child, 'close')]);
+    const [out, err, [code]] = await Promise.all([
+      child.stdout.toArray(),
+      child.stderr.toArray(),
+      once(child, 'close'),
+    ]);
     const bytes = Buffer.concat(out);
     return { code, bytes, stdout: bytes.toString(), stderr: Buffer.concat(err).toString() };
   }

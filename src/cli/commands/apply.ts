@@ -3,7 +3,8 @@ import type { ApplyOptions } from '../manifest/apply.js';
 import { connect } from '../server/connect.js';
 
 export function defineApply(apply: Command): void {
-  apply.description('Makes the server match a fission.yaml. Everything is checked before anything is changed.')
+  apply
+    .description('Makes the server match a fission.yaml. Everything is checked before anything is changed.')
     .option('-f, --file <path>', 'the file, or the folder that holds it', 'fission.yaml')
     .option('--dry-run', 'show the differences, and change nothing')
     .option('--prune', 'delete what this project created and the file no longer has')
@@ -14,7 +15,8 @@ export function defineApply(apply: Command): void {
 }
 
 export function defineExport(save: Command): void {
-  save.description('Writes the functions, environments, routes and timers to a folder that "apply" restores.')
+  save
+    .description('Writes the functions, environments, routes and timers to a folder that "apply" restores.')
     .argument('<folder>', 'a new or empty folder')
     .option('--force', 'write into a folder that holds files, such as an earlier export')
     .action(async (folder: string, options: { force?: boolean }) => {

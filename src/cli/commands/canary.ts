@@ -23,7 +23,9 @@ export function defineCanary(group: Command): void {
       if (options.wait) await followCanary(api, name);
     }),
   );
-  named(group, 'follow', 'show its steps until it ends').action(onNamed(async (api, name) => (await import('../deploy/canary.js')).followCanary(api, name)));
+  named(group, 'follow', 'show its steps until it ends').action(
+    onNamed(async (api, name) => (await import('../deploy/canary.js')).followCanary(api, name)),
+  );
   addGetListDelete(group, 'canary', {
     FUNCTION: (row) => describeTarget(row.function),
     STATE: (row) => row.status.state,

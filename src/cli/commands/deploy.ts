@@ -10,7 +10,8 @@ import { routeOptions, routePatchOf } from '../flags/route-flags.js';
 import { connect } from '../server/connect.js';
 
 function sourceCommand(command: Command, description: string): Command {
-  command.description(description)
+  command
+    .description(description)
     .argument('<path>', 'a file, a folder, or a zip or tar.gz archive')
     .option('--name <name>', "the function's name (default: that of the path)");
   return withOptions(command, [...routeOptions('ANY'), ...functionOptions()]);
@@ -23,7 +24,8 @@ function changeOf(command: Command, source: string): FunctionChange {
 }
 
 export function defineDeploy(deploy: Command): void {
-  sourceCommand(deploy,
+  sourceCommand(
+    deploy,
     'Creates or updates a function and its route. The new code takes calls only once it has loaded. Settings that are not named stay as they are.',
   );
   const canaryFlag = new Option('--canary', 'move calls to the new version in steps, and back if it fails');
@@ -42,7 +44,8 @@ export function defineDeploy(deploy: Command): void {
 }
 
 export function defineDev(dev: Command): void {
-  sourceCommand(dev,
+  sourceCommand(
+    dev,
     'Redeploys a function on every save and shows its log, on a private platform unless --server or FISSION_URL names one.',
   )
     .option('--port <port>', 'the public port of the private platform (default: a free one)', wholeNumber)

@@ -87,7 +87,9 @@ export function defineFunction(group: Command): void {
     .option('--build', "show a build's output instead (default: the newest version's)")
     .option('--uid <uid>', 'only this version')
     .addOption(outputOption(['text', 'json']))
-    .action(onNamed(async (api, name, command) => (await import('../server/logs.js')).showLog(api, name, command.opts())));
+    .action(
+      onNamed(async (api, name, command) => (await import('../server/logs.js')).showLog(api, name, command.opts())),
+    );
 
   named(group, 'instances', 'list its running instances')
     .alias('pods')

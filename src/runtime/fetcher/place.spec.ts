@@ -32,7 +32,8 @@ async function expectFailure(fetching: Promise<void>, code: string, message: Reg
 it('places a file that arrives in any pieces', async () => {
   const code = Buffer.concat([Buffer.from('\n\n'), randomBytes(200)]);
   const trickle = desk.grant(code, { env: { A: 'ü\n' } }, async (response, bytes) => {
-    for (let start = 0; start < bytes.length; start += 7) await nextTurn(response.write(bytes.subarray(start, start + 7)));
+    for (let start = 0; start < bytes.length; start += 7)
+      await nextTurn(response.write(bytes.subarray(start, start + 7)));
     response.end();
   });
   await fetchCode(trickle);
@@ -47,7 +48,10 @@ it('places an archive as a folder, and leaves nothing else', async () => {
 
 it('shows nothing until all has arrived, and stops when told to', async () => {
   const abort = new AbortController();
-  const fetching = fetchCode(desk.grant('abcdef', {}, (response, bytes) => response.write(bytes.subarray(0, -1))), abort.signal);
+  const fetching = fetchCode(
+    desk.grant('abcdef', {}, (response, bytes) => response.write(bytes.subarray(0, -1))),
+    abort.signal,
+  );
   await eventually(() => readdirSync(at()).length > 0);
   expect(existsSync(at('code'))).toBe(false);
   abort.abort(new Error('Too slow.'));
@@ -58,7 +62,9 @@ it('shows nothing until all has arrived, and stops when told to', async () => {
 it('blames the platform for bytes that are wrong, too many or cut off', async () => {
   await expectFailure(fetchCode(desk.grant('abc', { sha256: '0' })), 'unavailable', /checksum/);
   await expectFailure(fetchCode(desk.grant('abc', { size: 2 })), 'unavailable', /checksum/);
-  const cut = desk.grant('abc', {}, (response, bytes) => response.write(bytes.subarray(0, -1), () => response.destroy()));
+  const cut = desk.grant('abc', {}, (response, bytes) =>
+    response.write(bytes.subarray(0, -1), () => response.destroy()),
+  );
   await expectFailure(fetchCode(cut), 'unavailable', /controller/);
 });
 
@@ -76,7 +82,9 @@ it("passes on the controller's refusal, and does not quote a manifest that it ca
 
 it('asks again when a kept connection turns out to be dead', async () => {
   let asked = 0;
-  await fetchCode(desk.grant('abc', {}, (response, bytes) => (asked++ === 0 ? response.destroy() : response.end(bytes))));
+  await fetchCode(
+    desk.grant('abc', {}, (response, bytes) => (asked++ === 0 ? response.destroy() : response.end(bytes))),
+  );
   expect(readFileSync(at('code'), 'utf8')).toBe('abc');
 });
 

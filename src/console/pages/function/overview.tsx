@@ -24,8 +24,8 @@ function CanaryNotice({ name }: { name: string }) {
   const { weight, calls, errors } = canary.status;
   return (
     <p class="notice" role="status">
-      Canary <code>{shortUid(canary.function.uid ?? '')}</code> takes {weight}% of the calls: {errors} errors in {calls} calls
-      in this step.
+      Canary <code>{shortUid(canary.function.uid ?? '')}</code> takes {weight}% of the calls: {errors} errors in {calls}{' '}
+      calls in this step.
     </p>
   );
 }

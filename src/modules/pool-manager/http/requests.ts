@@ -17,7 +17,8 @@ const UID: Check = [optional(isId), 'must be the uid of a version'];
 function check(input: unknown, checks: Record<string, Check>): Fields {
   const fields = (typeof input === 'object' && input !== null ? input : {}) as Fields;
   const errors: FieldError[] = [];
-  for (const [field, [valid, message]] of Object.entries(checks)) if (!valid(fields[field])) errors.push({ field, message });
+  for (const [field, [valid, message]] of Object.entries(checks))
+    if (!valid(fields[field])) errors.push({ field, message });
   if (errors.length > 0) throw PlatformError.invalid(...errors);
   return fields;
 }

@@ -47,7 +47,9 @@ export function chooseEvictions<T extends Candidate>(
     let victim = left.find(({ idleMs = -1, kept }) => !kept && idleMs >= (starving ? IDLE_MS : LONG_IDLE_MS));
     if (!victim && promised-- > 0) continue;
     if (need.urgent) {
-      victim ??= left.filter((one) => !one.kept && heldBy(one) >= need.held + 2).sort((a, b) => heldBy(b) - heldBy(a))[0];
+      victim ??= left
+        .filter((one) => !one.kept && heldBy(one) >= need.held + 2)
+        .sort((a, b) => heldBy(b) - heldBy(a))[0];
     }
     if (starving) {
       const quiet = left.filter(({ idleMs }) => idleMs !== undefined);

@@ -69,7 +69,14 @@ export class Capacity {
       const idleMs = busy ? undefined : Math.max(0, Math.min(now, this.hub.knownUntil) - version.busyAt);
       for (const [index, instance] of serving.entries()) {
         const kept = !version.retired && index < (version.settings?.minInstances ?? 0);
-        candidates.push({ instance, owner: version, idleMs, kept, ageMs: now - instance.since, outdated: instance.outdated });
+        candidates.push({
+          instance,
+          owner: version,
+          idleMs,
+          kept,
+          ageMs: now - instance.since,
+          outdated: instance.outdated,
+        });
       }
     }
     for (const { instance, owner } of chooseEvictions(needs, candidates, leaving, now)) {

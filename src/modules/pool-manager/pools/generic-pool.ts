@@ -74,7 +74,8 @@ export class GenericPool {
     if (this.template === before) return;
     this.problem = undefined;
     if (this.template === undefined) this.reap();
-    else if (environment && this.size !== undefined) this.backend.setPool(environment, Math.min(this.size, this.wish().size));
+    else if (environment && this.size !== undefined)
+      this.backend.setPool(environment, Math.min(this.size, this.wish().size));
   }
 
   /** Notes a use, which also brings a reaped pool back. */

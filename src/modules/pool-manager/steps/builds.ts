@@ -22,7 +22,8 @@ export class Builds {
     const { name, uid, environment } = pending;
     if (!this.catalog.environment(environment)) await this.catalog.read(name, uid);
     const settings = this.catalog.environment(environment);
-    if (!settings) throw new PlatformError('function_load_failed', `The environment "${environment}" no longer exists.`);
+    if (!settings)
+      throw new PlatformError('function_load_failed', `The environment "${environment}" no longer exists.`);
 
     const { buildTimeout: timeoutSeconds, token } = this.config;
     const id = `build-${randomBytes(6).toString('hex')}`;

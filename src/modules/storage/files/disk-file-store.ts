@@ -94,4 +94,3 @@ async function* filesIn(folder: string): AsyncGenerator<BlobInfo> {
     if (stats?.isFile()) yield { id, modifiedAt: stats.mtime };
   }
 }
-

@@ -28,11 +28,13 @@ export class PoolReconciler {
   ) {}
 
   want(wanted: { plan: PoolPlan; size: number } | 'nothing'): void {
-    const nameIn = (wish: typeof this.wanted): string | undefined => (typeof wish === 'object' ? wish.plan.name : undefined);
+    const nameIn = (wish: typeof this.wanted): string | undefined =>
+      typeof wish === 'object' ? wish.plan.name : undefined;
     const name = nameIn(wanted);
     if (name !== nameIn(this.wanted)) this.reported = undefined;
     this.wanted = wanted;
-    for (const pod of this.pods) if (pod.pool !== undefined && pod.pool !== name && pod.phase === 'generic') pod.withdraw();
+    for (const pod of this.pods)
+      if (pod.pool !== undefined && pod.pool !== name && pod.phase === 'generic') pod.withdraw();
     this.schedule();
   }
 
@@ -53,7 +55,8 @@ export class PoolReconciler {
     const problem = this.problem();
     if (problem !== this.reported) this.events.problem((this.reported = problem));
     if (again) this.schedule(failure === undefined ? WRITE_DELAY_MS : RETRY_MS);
-    else if (typeof this.wanted !== 'object' && this.pods.size + this.deployments().length === 0) this.events.vanished();
+    else if (typeof this.wanted !== 'object' && this.pods.size + this.deployments().length === 0)
+      this.events.vanished();
   }
 
   private async converge(): Promise<void> {
@@ -69,7 +72,9 @@ export class PoolReconciler {
     const members = this.members(name);
     for (const pod of members) pod.withdraw();
     if (members.some(({ phase }) => phase === 'claimed')) return;
-    await apps.deleteNamespacedDeployment({ namespace, name, propagationPolicy: 'Background' }).catch(ignoreStatus(404));
+    await apps
+      .deleteNamespacedDeployment({ namespace, name, propagationPolicy: 'Background' })
+      .catch(ignoreStatus(404));
   }
 
   private async resize(plan: PoolPlan, size: number): Promise<void> {

@@ -58,6 +58,10 @@ export function poolDeployment(plan: PoolPlan, replicas: number, owner: V1OwnerR
   const labels = { ...plan.pod.metadata?.labels, ...matchLabels, [LABEL.template]: plan.template };
   return {
     metadata: { name: plan.name, labels, ownerReferences: [owner] },
-    spec: { replicas, selector: { matchLabels }, template: { ...plan.pod, metadata: { ...plan.pod.metadata, labels } } },
+    spec: {
+      replicas,
+      selector: { matchLabels },
+      template: { ...plan.pod, metadata: { ...plan.pod.metadata, labels } },
+    },
   };
 }
