@@ -71,7 +71,10 @@ async function runNow(api: Api, name: string): Promise<void> {
     );
     return now?.outcome === 'running' ? undefined : (now ?? { ...started, outcome: 'unknown' });
   });
-  if (run.outcome === 'succeeded') return say(`Ran ${name}: ${run.status ?? 200} in ${run.durationMs ?? 0} ms`);
+  if (run.outcome === 'succeeded') {
+    say(`Ran ${name}: ${run.status ?? 200} in ${run.durationMs ?? 0} ms`);
+    return;
+  }
   const why = run.error ?? (run.status ? `the function answered ${run.status}` : 'no reason is known');
   throw new Failure(
     run.outcome === 'failed' ? 'functionFailed' : 'failed',

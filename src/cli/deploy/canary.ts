@@ -51,7 +51,10 @@ export async function followCanary(api: Api, name: string): Promise<void> {
     return undefined;
   });
   const version = `${ended.function.name} (version ${shortUid(ended.function.uid)})`;
-  if (ended.status.state === 'promoted') return say(`Promoted ${version}`, 'green');
+  if (ended.status.state === 'promoted') {
+    say(`Promoted ${version}`, 'green');
+    return;
+  }
   throw new Failure('functionFailed', `The canary of ${version} was rolled back.`, {
     details: ended.status.reason?.split('\n'),
     hint: `The earlier version has all calls again. "fission function logs ${ended.function.name}" may tell why.`,

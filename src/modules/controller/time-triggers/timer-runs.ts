@@ -63,7 +63,10 @@ export class TimerRuns {
     const requestId = randomUUID();
     const [run] = (await this.update(name, (log, now) => claimTicks(log, timer, requestId, now)))?.runs ?? [];
     if (!run) return;
-    if (run.requestId !== requestId) return this.outcomes.inc({ outcome: 'skipped' });
+    if (run.requestId !== requestId) {
+      this.outcomes.inc({ outcome: 'skipped' });
+      return;
+    }
     this.delay.observe((Date.now() - Date.parse(run.scheduledAt)) / 1000);
     void this.launch(timer, shown(run), requestId);
   }
