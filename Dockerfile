@@ -55,4 +55,5 @@ COPY --from=build /app/dist dist
 ENV FISSION_DATA_DIR=/data
 USER 1000:1000
 EXPOSE 31313 31314
-ENTRYPOINT ["node", "/app/dist/main.js"]
+# http-proxy calls util._extend, and the warning would be the only line of the log that is not JSON.
+ENTRYPOINT ["node", "--disable-warning=DEP0060", "/app/dist/main.js"]

@@ -1,5 +1,6 @@
 // The backend's long-lived connections, to the real API server through a relay that can be cut.
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { CustomObjectsApi } from '@kubernetes/client-node';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { KubeApi, PooledKubeConfig } from '../../src/modules/pool-manager/backends/kubernetes/api/kube-api.js';
@@ -49,24 +50,46 @@ afterAll(() => {
   relay.close();
 });
 
-function watchConfigMaps(tamper: (listing: any) => void = () => {}) {
+/** A kind of its own, whose history on the API server begins now. */
+const group = `${uniqueName('suite')}.fission-ts.test`;
+const definition = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: `notes.${group}` },
+  spec: {
+    group,
+    scope: 'Namespaced',
+    names: { plural: 'notes', kind: 'Note' },
+    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
+  },
+};
+
+beforeAll(async () => {
+  await cluster.apply(definition);
+  await inTime(() => cluster.get(definition.metadata.name));
+});
+afterAll(() => cluster.kubectl(['delete', 'crd', definition.metadata.name]));
+
+function watchNotes(tamper: (listing: any) => void = () => {}) {
   const labels = { suite: uniqueName() };
   const selection = { namespace: cluster.namespace, labelSelector: `suite=${labels.suite}` };
   const seen = { lists: 0, events: [] as string[], warnings: [] as string[] };
+  const objects = api.config.makeApiClient(CustomObjectsApi);
   const list = async () => {
-    const listing = await api.core.listNamespacedConfigMap(selection);
+    const listing = await objects.listNamespacedCustomObject({ ...selection, group, version: 'v1', plural: 'notes' });
     if (++seen.lists === 1) tamper(listing);
     return listing;
   };
-  const path = `/api/v1/namespaces/${cluster.namespace}/configmaps`;
+  const path = `/apis/${group}/v1/namespaces/${cluster.namespace}/notes`;
   const cache = new WatchCache(api, { ...selection, path, list }, (text) => seen.warnings.push(text));
   cache.subscribe(({ metadata }, deleted) => seen.events.push(`${deleted ? '-' : '+'}${metadata?.name}`));
-  const create = (name: string) => cluster.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, labels } });
+  const create = (name: string) =>
+    cluster.apply({ apiVersion: `${group}/v1`, kind: 'Note', metadata: { name, labels } });
   return { cache, seen, create };
 }
 
 test('a watch that is dropped misses nothing that happened meanwhile', async () => {
-  const { cache, seen, create } = watchConfigMaps();
+  const { cache, seen, create } = watchNotes();
   try {
     await create('before');
     await cache.start();
@@ -75,7 +98,7 @@ test('a watch that is dropped misses nothing that happened meanwhile', async () 
     open = false;
     cut();
     await create('during');
-    await cluster.kubectl(['delete', 'configmap', 'before']);
+    await cluster.kubectl(['delete', definition.metadata.name, 'before']);
     await inTime(() => seen.warnings.length > 0);
     open = true;
     await inTime(() => expect(seen.events).toEqual(['+before', '+during', '-before']));
@@ -85,8 +108,7 @@ test('a watch that is dropped misses nothing that happened meanwhile', async () 
 });
 
 test('a watch that has expired lists again', async () => {
-  // The API server keeps no history from before its own start.
-  const { cache, seen, create } = watchConfigMaps((listing) => {
+  const { cache, seen, create } = watchNotes((listing) => {
     listing.metadata.resourceVersion = '1';
     listing.items = [{ metadata: { name: 'stale', namespace: cluster.namespace } }];
   });

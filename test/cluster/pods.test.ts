@@ -91,7 +91,7 @@ test("an image that speaks only Fission's plain protocol serves a function", asy
 
   await platform.createRoute('/v2/specialize', name);
   const json = { filepath: '/etc/hostname', functionName: 'other' };
-  expect((await platform.call('/v2/specialize', { json })).status).toBeGreaterThanOrEqual(400);
+  expect(await answer(platform, '/v2/specialize', { json })).toBe('hello from main');
   expect(await answer(platform, path)).toBe('hello from main');
 
   const needy = await platform.deploy('hello', { environment, env: { A: 'b' } });

@@ -1,6 +1,5 @@
 import { type BeforeApplicationShutdown, Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { SchedulerRegistry } from '@nestjs/schedule';
-import { EventEmitter } from 'node:events';
 import { messageOf } from '../../api/errors.js';
 import { CONFIG, type Config } from '../platform/config/config.js';
 import { Health } from '../platform/health/health.js';
@@ -15,10 +14,7 @@ import { PendingSteps } from './steps/pending-steps.js';
 
 /** Takes the pool manager from standing by, through acting, to a clean hand-over. */
 @Injectable()
-export class Lifecycle
-  extends EventEmitter<{ acting: []; stopped: [] }>
-  implements OnApplicationBootstrap, BeforeApplicationShutdown
-{
+export class Lifecycle implements OnApplicationBootstrap, BeforeApplicationShutdown {
   phase: 'standby' | 'starting' | 'acting' | 'stopped' = 'standby';
   private starting: Promise<void> | undefined;
   private stopping = false;
@@ -37,9 +33,7 @@ export class Lifecycle
     private readonly health: Health,
     private readonly log: Log,
     @Inject(CONFIG) private readonly config: Config,
-  ) {
-    super();
-  }
+  ) {}
 
   onApplicationBootstrap(): void {
     this.health.require("the pool manager's first listing", () => this.catalog.replica.loaded);
@@ -66,7 +60,6 @@ export class Lifecycle
     await this.leadership.release();
     this.routers.close();
     this.logStreams.close();
-    this.emit('stopped');
   }
 
   private async campaign(): Promise<void> {
@@ -84,7 +77,6 @@ export class Lifecycle
     this.phase = 'acting';
     this.metrics.becameLeader();
     if (this.stoodBy) this.log.info('Took over as the acting pool manager');
-    this.emit('acting');
   }
 
   private async poll(): Promise<void> {

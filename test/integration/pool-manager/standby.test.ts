@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { Module } from '@nestjs/common';
 import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
 import { request } from 'undici';
 import { WebSocket } from 'ws';
 import { bindPorts } from '../../../src/modules/platform/bind-ports.js';
@@ -77,6 +78,18 @@ test('with the holder gone it answers 503', async () => {
   expectProblem(await lookUp({ name: 'f' }), 503, 'unavailable');
   await expect(openStream()).rejects.toThrow('503');
   leadership.holderUrl = platform.target.poolmgrUrl;
+});
+
+test('a request to a holder that has gone silent ends when another takes its place', async () => {
+  const silent = createServer().listen(0, '127.0.0.1');
+  await once(silent, 'listening');
+  leadership.holderUrl = `http://127.0.0.1:${(silent.address() as AddressInfo).port}`;
+  const stuck = lookUp({ name: 'f' });
+  const [socket] = await once(silent, 'connection');
+  leadership.holderUrl = platform.target.poolmgrUrl;
+  await expect(stuck).rejects.toThrow(/closed|reset/i);
+  socket.destroy();
+  silent.close();
 });
 
 test('on taking over it cuts relayed streams, and answers what waited meanwhile', async () => {

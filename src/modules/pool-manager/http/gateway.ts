@@ -19,6 +19,7 @@ const RELAYED = 'x-fission-relayed';
 const OWN_PATH = /^\/(healthz|readyz|metrics)(\?|$)/;
 /** How long a request waits for a hand-over to end. */
 const HAND_OVER_MS = 3000;
+const HOLDER_CHECK_MS = 250;
 
 const noneActs = (): PlatformError => new PlatformError('unavailable', 'No pool manager is acting at the moment.');
 
@@ -31,7 +32,6 @@ function refuse(peer: ServerResponse | Socket, error: PlatformError): void {
 @Injectable()
 export class Gateway implements OnModuleInit {
   private proxy: Promise<RequestHandler> | undefined;
-  private readonly relayed = new Set<ServerResponse | Socket>();
   private readonly holders = new WeakMap<IncomingMessage, string>();
 
   constructor(
@@ -44,9 +44,6 @@ export class Gateway implements OnModuleInit {
 
   onModuleInit(): void {
     this.port.server.on('upgrade', (request, socket, head) => void this.upgrade(request, socket as Socket, head));
-    // Streams to a holder that vanished without closing them would otherwise stay silent for a long time.
-    const cut = (): void => this.relayed.forEach((peer) => peer.destroy());
-    this.lifecycle.on('acting', cut).on('stopped', cut);
   }
 
   /** True if the request has been taken. One that waited for this process to take over comes back through the server. */
@@ -89,8 +86,9 @@ export class Gateway implements OnModuleInit {
     else if (url === undefined) refuse(peer, noneActs());
     else {
       this.holders.set(request, url);
-      this.relayed.add(peer);
-      peer.once('close', () => this.relayed.delete(peer));
+      // A pod that is gone neither refuses a connection nor closes one, so a relay ends with its holder's term.
+      const check = setInterval(() => holder() === url || peer.destroy(), HOLDER_CHECK_MS);
+      peer.once('close', () => clearInterval(check));
       ways.there(await (this.proxy ??= this.createProxy()));
     }
   }
