@@ -1,4 +1,6 @@
 const MAX_HOLD_MS = 50;
+/** The first turns finish the work that was under way. On a busy server they alone would use up the time. */
+const UNTIMED_TURNS = 4;
 
 /**
  * Node accepts one connection in each turn of the event loop, so a busy server lets a crowd in at a few dozen a second.
@@ -16,7 +18,7 @@ export class BurstGate {
     this.arrived = true;
     if (this.held) return;
     this.held = [];
-    this.watch(performance.now() + MAX_HOLD_MS);
+    this.watch(1, Infinity);
   }
 
   /** Runs the work when the gate opens. */
@@ -25,11 +27,11 @@ export class BurstGate {
     else work();
   }
 
-  private watch(deadline: number): void {
+  private watch(turn: number, deadline: number): void {
     setImmediate(() => {
       if (this.arrived && performance.now() < deadline) {
         this.arrived = false;
-        this.watch(deadline);
+        this.watch(turn + 1, turn === UNTIMED_TURNS ? performance.now() + MAX_HOLD_MS : deadline);
         return;
       }
       const held = this.held ?? [];
