@@ -3,7 +3,7 @@ import { transformFile } from '@swc/core';
 import { chmod, copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { buildConsole } from './lib/build-console.mjs';
-import { bundleRuntimes } from './lib/bundle-runtimes.mjs';
+import { bundlePrograms } from './lib/bundle-programs.mjs';
 import { BUILD_STAMP, buildFingerprint, filesUnder, root } from './lib/checkout.mjs';
 
 const readJson = async (name) => JSON.parse(await readFile(path.join(root, name), 'utf8'));
@@ -25,6 +25,6 @@ async function emit(file) {
 const fingerprint = buildFingerprint();
 await rm(dist, { recursive: true, force: true });
 await Promise.all([...filesUnder(source).map(emit), buildConsole(source, dist)]);
-await bundleRuntimes(dist);
+await bundlePrograms(dist);
 for (const bin of Object.values((await readJson('package.json')).bin)) await chmod(path.join(root, bin), 0o755);
 await writeFile(BUILD_STAMP, fingerprint);

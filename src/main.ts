@@ -14,7 +14,7 @@ async function main(args: string[]): Promise<void> {
   if (args.includes('--help') || args.includes('-h')) {
     console.log((await import('./modules/platform/config/usage.js')).usage());
   } else if (args.includes('--version')) {
-    console.log((await import('./api/version.js')).packageVersion());
+    console.log((await import('./api/package.js')).packageVersion());
   } else if (args[0] === 'fetcher') {
     await (await import('./runtime/fetcher/sidecar.js')).runFetcher();
   } else if (args[0] === 'builder') {

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { packageVersion } from '../api/version.js';
+import { packageVersion } from '../api/package.js';
 import { DEFAULT_SERVER } from './server/connect.js';
 
 interface Entry {

@@ -17,6 +17,8 @@ export async function runBundle(settings: Settings, load: (role: Role) => Promis
   const stopRequested = whenAskedToStop(log);
   process.on('unhandledRejection', (err) => log.error({ err }, 'A background task failed'));
 
+  // On its own, as the bundler keeps no order between the files that one import brings.
+  await import('reflect-metadata');
   const { startRole } = await import('./role-app.js');
   const apps: INestApplication[] = [];
   for (const role of config.roles) {

@@ -1,6 +1,6 @@
 import fastifyStatic from '@fastify/static';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
-import { fileURLToPath } from 'node:url';
+import { packageFile } from '../../../api/package.js';
 
 /** The editor injects its styles; nothing else may be inline, or come from elsewhere. */
 const POLICY =
@@ -18,7 +18,7 @@ export function serveConsole(app: NestFastifyApplication): void {
       });
       // Relative, so that it also holds behind a proxy that serves the controller below a path.
       scope.get('/console', (_request, reply) => reply.redirect('console/'));
-      const root = fileURLToPath(new URL('../../../console', import.meta.url));
+      const root = packageFile('dist/console');
       await scope.register(fastifyStatic, { root, prefix: '/console/', decorateReply: false });
     });
 }

@@ -3,7 +3,7 @@ import type { CodeFormat, PendingVersion } from '../../../api/protocol/internal.
 import type { RuntimeName } from '../../../api/resources/defaults.js';
 import { stockRuntime } from '../../../api/resources/defaults.js';
 import type { View } from '../../../api/resources/kinds.js';
-import { packageVersion } from '../../../api/version.js';
+import { packageVersion } from '../../../api/package.js';
 import { KEY, type Version } from '../../storage/layout.js';
 import type { ResourceChange } from '../../storage/resources/resource-change.js';
 

@@ -3,7 +3,7 @@ import { ApiExcludeEndpoint, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { Field } from '../../../api/resources/schema/field.js';
 import { anyText, oneOf } from '../../../api/resources/schema/rules.js';
-import { packageVersion } from '../../../api/version.js';
+import { packageVersion } from '../../../api/package.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Documented } from '../openapi/operation.js';
 

@@ -1,7 +1,7 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swagger';
 import { COLLECTIONS } from '../../../api/resources/kinds.js';
-import { packageVersion } from '../../../api/version.js';
+import { packageVersion } from '../../../api/package.js';
 import { ControllerModule } from '../controller.module.js';
 import { INVOKE_PATH, invokeOperations } from './invoke-operations.js';
 import { reference, RequestSchemas, type Schema } from './request-schemas.js';

@@ -6,7 +6,7 @@ import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@ope
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../api/errors.js';
-import { packageVersion } from '../../../api/version.js';
+import { packageVersion } from '../../../api/package.js';
 import type { Log } from '../../platform/logging/log.js';
 import { CallSpans } from './call-spans.js';
 import { type CallTrace, Tracing } from './tracing.js';

@@ -1,5 +1,5 @@
-import { fileURLToPath } from 'node:url';
 import { PlatformError } from '../../../../api/errors.js';
+import { packageFile } from '../../../../api/package.js';
 import { type RuntimeName, stockRuntime } from '../../../../api/resources/defaults.js';
 import type { View } from '../../../../api/resources/kinds.js';
 import type { Exit, Program } from './supervisor/messages.js';
@@ -8,7 +8,7 @@ export type Command = Pick<Program, 'command' | 'args'>;
 
 /** A file of the built program. Going by way of the package's root lets tests of the source start it too. */
 export function builtFile(name: string): string {
-  return fileURLToPath(new URL(`../../../../../dist/${name}`, import.meta.url));
+  return packageFile(`dist/${name}`);
 }
 
 /** How to start the `main` of a folder below dist/runtime, for the given runtime. */

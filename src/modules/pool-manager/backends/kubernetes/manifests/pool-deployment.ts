@@ -2,7 +2,7 @@ import type { V1Deployment, V1OwnerReference, V1PodTemplateSpec } from '@kuberne
 import { FETCHER_ENV, FETCHER_PATH } from '../../../../../api/protocol/fetcher.js';
 import { FETCHER_PORT, RUNTIME_ENV, RUNTIME_PORT } from '../../../../../api/protocol/runtime.js';
 import type { View } from '../../../../../api/resources/kinds.js';
-import { packageVersion } from '../../../../../api/version.js';
+import { packageVersion } from '../../../../../api/package.js';
 import { runtimeProgram } from './images.js';
 import { CONTAINER, digest, LABEL } from './labels.js';
 import { bundleContainer, type Installation, podTemplate, userContainer } from './pod-template.js';
