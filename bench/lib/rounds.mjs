@@ -1,4 +1,5 @@
 export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+export const WARM_UP_ROUNDS = 3;
 
 export function percentile(values, percent) {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil((values.length * percent) / 100) - 1)];

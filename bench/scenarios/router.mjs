@@ -1,7 +1,7 @@
 import { startGoProxy, startNginx, startNode } from '../lib/baselines.mjs';
 import { Fission } from '../lib/fission.mjs';
 import { reportRatio } from '../lib/report.mjs';
-import { alternate } from '../lib/rounds.mjs';
+import { alternate, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
 import { wrk } from '../lib/wrk.mjs';
 
 export const title = 'Warm calls through the router';
@@ -27,8 +27,8 @@ export async function run(defer) {
     const subjects = Object.fromEntries(
       servers.map(([name, server]) => [name, server && (async () => (await wrk(server, { headers, ...load }))[field])]),
     );
-    // A round that is thrown away lets compilers and connection pools warm up.
-    await alternate(subjects, 1);
+    // Rounds that are thrown away let compilers and connection pools warm up.
+    await alternate(subjects, WARM_UP_ROUNDS);
     const results = await alternate(subjects);
     for (const name of Object.keys(baselines))
       reportRatio(measure, unit, results.ours, name, results[name], name === GO ? { atMost } : {});

@@ -3,7 +3,7 @@ import { descendantsOf } from '../../test/support/processes.mjs';
 import { startNode } from '../lib/baselines.mjs';
 import { Fission } from '../lib/fission.mjs';
 import { reportRatio } from '../lib/report.mjs';
-import { alternate, median } from '../lib/rounds.mjs';
+import { alternate, median, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
 import { commandOf, rssMiB } from '../lib/usage.mjs';
 import { wrk } from '../lib/wrk.mjs';
 
@@ -46,7 +46,7 @@ export async function run(defer) {
     bare: cpuOf(await startNode(defer, 'bare-http')),
     express: cpuOf(await startNode(defer, 'express')),
   };
-  await alternate(subjects, 1);
+  await alternate(subjects, WARM_UP_ROUNDS);
   const cpu = await alternate(subjects);
   reportRatio('CPU per hello call', 'µs', cpu.ours, 'bare node:http', cpu.bare, { atMost: 1.4 });
   reportRatio('CPU per hello call', 'µs', cpu.ours, 'Express', cpu.express);

@@ -3,7 +3,7 @@ import { request } from 'undici';
 import { eventually } from '../../test/support/wait.mjs';
 import { expectText, Fission, HELLO } from '../lib/fission.mjs';
 import { reportAmount, reportRatio } from '../lib/report.mjs';
-import { alternate, median, repeat, timed } from '../lib/rounds.mjs';
+import { alternate, median, repeat, timed, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
 import { wrk } from '../lib/wrk.mjs';
 
 const FUNCTIONS = 10_000;
@@ -47,7 +47,7 @@ export async function run(defer) {
   const both = (measure) => ({ small: () => measure(small), large: () => measure(large) });
 
   const loads = both(async (fission) => (await wrk(warm.get(fission))).perSecond);
-  await alternate(loads, 1);
+  await alternate(loads, WARM_UP_ROUNDS);
   const throughput = await alternate(loads);
   reportRatio('warm throughput', 'calls/s', throughput.large, 'one function', throughput.small, { atLeast: 0.9 });
 
