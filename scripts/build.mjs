@@ -5,6 +5,7 @@ import path from 'node:path';
 import { buildConsole } from './lib/build-console.mjs';
 import { bundlePrograms } from './lib/bundle-programs.mjs';
 import { BUILD_STAMP, buildFingerprint, filesUnder, root } from './lib/checkout.mjs';
+import { noticesFor } from './lib/notices.mjs';
 
 const readJson = async (name) => JSON.parse(await readFile(path.join(root, name), 'utf8'));
 const { sourceRoot, compilerOptions } = await readJson('nest-cli.json');
@@ -24,7 +25,8 @@ async function emit(file) {
 
 const fingerprint = buildFingerprint();
 await rm(dist, { recursive: true, force: true });
-await Promise.all([...filesUnder(source).map(emit), buildConsole(source, dist)]);
-await bundlePrograms(dist);
+const [webConsole] = await Promise.all([buildConsole(source, dist), ...filesUnder(source).map(emit)]);
+const programs = await bundlePrograms(dist);
+await writeFile(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), noticesFor([webConsole, ...programs]));
 for (const bin of Object.values((await readJson('package.json')).bin)) await chmod(path.join(root, bin), 0o755);
 await writeFile(BUILD_STAMP, fingerprint);

@@ -1,7 +1,7 @@
 // Installs the package outside the checkout, as users do, and deploys with its two bins. Needs the registry, and Git.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { cleanEnv } from '../test/support/bundle.mjs';
@@ -80,7 +80,11 @@ try {
   };
   for (const [title, installIn] of Object.entries(installs)) {
     const folder = mkdtempSync(path.join(work, 'user-'));
-    await deployAndCall(folder, installIn(folder));
+    const places = installIn(folder);
+    await deployAndCall(folder, places);
+    const notices = readFileSync(path.join(places.installed, 'dist', 'THIRD-PARTY-NOTICES.txt'), 'utf8');
+    for (const name of ['@nestjs/core', 'preact'])
+      assert.match(notices, new RegExp(`==== ${name} [^=]+====[^=]+Copyright`));
     console.log(`ok: ${title}`);
     removeFolder(folder);
   }

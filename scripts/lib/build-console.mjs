@@ -11,7 +11,7 @@ export function buildConsole(source, dist) {
     minify: true,
     format: 'esm',
     target: 'es2022',
-    legalComments: 'linked',
+    metafile: true,
     logLevel: 'warning',
   });
 }

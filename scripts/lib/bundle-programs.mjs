@@ -22,14 +22,14 @@ const onlyStartUpLibraries = (dist) => ({
     }),
 });
 
-async function bundle(outdir, options) {
-  const common = { bundle: true, splitting: true, format: 'esm', platform: 'node', write: false };
-  return (await build({ ...common, entryPoints: [path.join(outdir, 'main.js')], outdir, ...options })).outputFiles;
+function bundle(outdir, options) {
+  const common = { bundle: true, splitting: true, format: 'esm', platform: 'node', write: false, metafile: true };
+  return build({ ...common, entryPoints: [path.join(outdir, 'main.js')], outdir, ...options });
 }
 
 export async function bundlePrograms(dist) {
   const runtimes = ['node', 'shell'].map((name) => path.join(dist, 'runtime', name));
-  const files = await Promise.all([
+  const results = await Promise.all([
     ...runtimes.map((folder) => bundle(folder)),
     bundle(dist, {
       plugins: [onlyStartUpLibraries(dist)],
@@ -42,8 +42,9 @@ export async function bundlePrograms(dist) {
   ]);
   // The other modules stay: the CLI, the helper programs and the scripts import them.
   for (const folder of runtimes) await rm(folder, { recursive: true });
-  for (const file of files.flat()) {
+  for (const file of results.flatMap(({ outputFiles }) => outputFiles)) {
     await mkdir(path.dirname(file.path), { recursive: true });
     await writeFile(file.path, file.contents);
   }
+  return results;
 }

@@ -17,11 +17,11 @@ export function filesUnder(folder) {
 
 /** Changes whenever an input of the build does. */
 export function buildFingerprint() {
-  const sources = filesUnder(path.join(root, 'src'))
-    .filter((file) => !/\.(spec|generated)\.ts$|__pycache__/.test(file))
-    .map((file) => path.join('src', file));
+  const sources = ['src', 'scripts']
+    .flatMap((folder) => filesUnder(path.join(root, folder)).map((file) => path.join(folder, file)))
+    .filter((file) => !/\.(spec|generated)\.ts$|__pycache__/.test(file));
   const hash = createHash('sha256');
-  for (const file of [...sources, 'package.json', '.swcrc', 'nest-cli.json', path.join('scripts', 'build.mjs')]) {
+  for (const file of [...sources, 'package.json', 'package-lock.json', '.swcrc', 'nest-cli.json']) {
     hash.update(file).update(readFileSync(path.join(root, file)));
   }
   return hash.digest('hex');
