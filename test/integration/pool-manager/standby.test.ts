@@ -80,15 +80,17 @@ test('with the holder gone it answers 503', async () => {
   leadership.holderUrl = platform.target.poolmgrUrl;
 });
 
-test('a request to a holder that has gone silent ends when another takes its place', async () => {
+test.each([
+  ['request', () => lookUp({ name: 'f' })],
+  ['stream', () => openStream()],
+])('a %s to a holder that has gone silent ends, on both sides, when another takes its place', async (_, open) => {
   const silent = createServer().listen(0, '127.0.0.1');
   await once(silent, 'listening');
   leadership.holderUrl = `http://127.0.0.1:${(silent.address() as AddressInfo).port}`;
-  const stuck = lookUp({ name: 'f' });
+  const stuck = open();
   const [socket] = await once(silent, 'connection');
   leadership.holderUrl = platform.target.poolmgrUrl;
-  await expect(stuck).rejects.toThrow(/closed|reset/i);
-  socket.destroy();
+  await Promise.all([expect(stuck).rejects.toThrow(/closed|reset|hang up/i), once(socket.resume(), 'close')]);
   silent.close();
 });
 

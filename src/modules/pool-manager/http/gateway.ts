@@ -100,8 +100,10 @@ export class Gateway implements OnModuleInit {
       headers: { [RELAYED]: '1' },
       on: {
         error: (_error, _request, peer) => refuse(peer, noneActs()),
+        // The library leaves its own side open when the caller's is cut, and a silent holder never closes it.
+        proxyReq: (outgoing, _request, response) => response.once('close', () => outgoing.destroy()),
+        proxyReqWs: (outgoing, _request, socket) => socket.once('close', () => outgoing.socket?.destroy()),
         proxyRes: (answer, _request, response) => {
-          response.once('close', () => answer.destroy());
           answer.once('error', () => response.destroy());
           // A followed log may have no line yet.
           setImmediate(() => response.flushHeaders());

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BurstGate } from './burst-gate.js';
 
@@ -24,4 +24,17 @@ test('connections that never stop coming hold work for a bounded time', async ()
     await nextTurn();
   }
   expect(done).toBe(true);
+});
+
+test('slow first turns, which finish earlier work, do not use up the time for letting a crowd in', async () => {
+  let now = 0;
+  const clock = jest.spyOn(performance, 'now').mockImplementation(() => now);
+  const gate = new BurstGate();
+  for (const turnMs of [200, 200, 1, 1, 1, 1, 1, 1]) {
+    gate.onConnection();
+    now += turnMs;
+    await nextTurn();
+    expect(gate.closed).toBe(true);
+  }
+  clock.mockRestore();
 });
