@@ -5,7 +5,15 @@ const { cluster, release, platform } = useRelease();
 const LONG = 360_000;
 const KEEP = { idleSeconds: 3600 };
 
-afterAll(() => release.deploy(), LONG);
+// Helm returns while the old pool manager still acts, and its successor replaces the instances that it made.
+afterAll(async () => {
+  await release.deploy();
+  await inTime(async () => {
+    const roles = await cluster.list('pods', `app.kubernetes.io/instance=${release.name},fission-ts/role`);
+    expect(namesOf(roles.filter(({ metadata }) => metadata.deletionTimestamp))).toEqual([]);
+    expect(namesOf(await release.rolePods('poolmgr'))).toContain(await release.leaseHolder());
+  });
+}, LONG);
 
 /** SIGKILL comes within the shutdown delay, before the pool manager has begun to hand over. */
 async function killHolder() {
