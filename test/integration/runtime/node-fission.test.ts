@@ -80,6 +80,14 @@ describe('a function that returns', () => {
     ]);
   });
 
+  test.each([
+    '{ status: 200, headers: { "x-fission-error": "no_capacity", own: 1 }, body: "text" }',
+    '(response.setHeader("x-fission-error", "no_capacity").setHeader("own", 1), "text")',
+  ])('%s keeps its own headers alone, beside the text', async (expression) => {
+    const { text, headers } = await run(expression);
+    expect([text, headers.own, headers['x-fission-error']]).toEqual(['text', '1', undefined]);
+  });
+
   test('sees path, query, parameters and address', async () => {
     const headers = { 'X-Fission-Params-userId': 'a%2Fb', 'x-forwarded-for': '192.0.2.7, 192.0.2.1' };
     const { json } = await run('[request.path, request.query, request.params, request.ip]', {

@@ -20,6 +20,7 @@ const storeFilteredHeader: StoreHeader = function (statusLine, headers) {
 
 export class RuntimeResponse extends http.ServerResponse {
   declare _header: string;
+  /** While true, the function has had no way to set a header, so the head needs no filtering. */
   fromRuntime = false;
   // Every way of setting a header ends in this method. It is an own property because Express swaps the prototype.
   _storeHeader = storeFilteredHeader;

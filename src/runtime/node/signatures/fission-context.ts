@@ -34,6 +34,7 @@ function extendRequest(request: IncomingMessage, rawBody: Buffer): FunctionReque
 /** The methods of Express's response that functions use most. */
 function extendResponse(call: Call): ServerResponse {
   const { response } = call;
+  response.fromRuntime = false;
   const chained =
     <Args extends unknown[]>(act: (...args: Args) => void) =>
     (...args: Args) => {
@@ -70,6 +71,7 @@ export class Context {
   constructor(call: Call, rawBody: Buffer) {
     this.request = extendRequest(call.request, rawBody);
     this.#call = call;
+    call.response.fromRuntime = true;
   }
 
   get response(): ServerResponse {

@@ -28,7 +28,8 @@ function sendResult(call: Call, value: unknown): void {
   if (value === response) return;
   call.settle();
   if (response.headersSent) return;
-  if (isWebResponse(value)) sendWebResponse(call, value);
+  if (typeof value === 'string') sendBody(call, value);
+  else if (isWebResponse(value)) sendWebResponse(call, value);
   else if (isReply(value)) {
     response.statusCode = value.status;
     setHeaders(response, value.headers);

@@ -17,7 +17,7 @@ export function invoke(call: Call, run: () => unknown, send: (value: unknown) =>
   };
   try {
     const result = run();
-    if (typeof member(result, 'then') === 'function') {
+    if (result instanceof Promise || typeof member(result, 'then') === 'function') {
       call.awaited = true;
       Promise.resolve(result).then(deliver, (error: unknown) => call.fail(error, hint));
     } else deliver(result);

@@ -14,7 +14,8 @@ export function pathParameters({ rawHeaders }: IncomingMessage): Record<string, 
   const params: Record<string, string> = {};
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index] ?? '';
-    if (name[paramPrefix.length - 1] === '-' && name.toLowerCase().startsWith(paramPrefix)) {
+    const likely = name.length > paramPrefix.length && name[paramPrefix.length - 1] === '-';
+    if (likely && name.toLowerCase().startsWith(paramPrefix)) {
       params[name.slice(paramPrefix.length)] = querystring.unescape(rawHeaders[index + 1] ?? '');
     }
   }

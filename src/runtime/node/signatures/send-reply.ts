@@ -1,7 +1,7 @@
-import type { ServerResponse } from 'node:http';
 import { util } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Call } from '../server/call.js';
+import type { RuntimeResponse } from '../server/response.js';
 import { sendStream, type Streamable } from './send-stream.js';
 
 const BYTES = 'application/octet-stream';
@@ -12,8 +12,9 @@ const hasTag = (value: unknown, tag: string) =>
 
 export const isWebResponse = (value: unknown): value is Response => hasTag(value, 'Response');
 
-export function setHeaders(response: ServerResponse, headers: unknown): void {
+export function setHeaders(response: RuntimeResponse, headers: unknown): void {
   if (headers === undefined || headers === null) return;
+  response.fromRuntime = false;
   if (hasTag(headers, 'Headers')) {
     for (const [name, value] of headers as Headers) {
       if (name === 'set-cookie') response.appendHeader(name, value);
@@ -28,9 +29,15 @@ export function setHeaders(response: ServerResponse, headers: unknown): void {
   }
 }
 
-function sendWhole(response: ServerResponse, content: string | Uint8Array, defaultType: string): void {
-  if (content.length > 0 && !response.hasHeader('content-type')) response.setHeader('content-type', defaultType);
+function sendWhole(response: RuntimeResponse, content: string | Uint8Array, defaultType: string): void {
   const { statusCode, req } = response;
+  // The commonest reply skips Node's table of headers.
+  if (response.fromRuntime && statusCode === 200 && content.length > 0) {
+    response.writeHead(200, ['content-type', defaultType, 'content-length', String(Buffer.byteLength(content))]);
+    response.end(content);
+    return;
+  }
+  if (content.length > 0 && !response.hasHeader('content-type')) response.setHeader('content-type', defaultType);
   // A length from the function may be wrong, which would spoil the connection. Only for HEAD does it know better.
   const known = statusCode === 204 || statusCode === 304 || (req.method === 'HEAD' && content.length === 0);
   if (!known && !response.hasHeader('transfer-encoding')) {
@@ -52,7 +59,7 @@ export function sendBody(call: Call, body: unknown): void {
   else sendJson(response, body);
 }
 
-export function sendJson(response: ServerResponse, value: unknown): void {
+export function sendJson(response: RuntimeResponse, value: unknown): void {
   const json = JSON.stringify(value) as string | undefined;
   if (json === undefined) throw new FunctionFault(`A value of type ${typeof value} cannot be the body of a reply.`);
   sendWhole(response, json, 'application/json; charset=utf-8');
