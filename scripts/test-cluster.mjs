@@ -18,7 +18,8 @@ Without --context, a throw-away cluster is started on this machine.
 
 /** Each tier's Jest project, and its arguments. */
 const TIERS = {
-  blackbox: ['blackbox', '--maxWorkers=2'],
+  // Two files at once claim pods faster than a small node starts them, and claims without a waiting call starve.
+  blackbox: ['blackbox', '--runInBand'],
   load: ['chaos', '--testPathIgnorePatterns=chaos.test'],
   cluster: ['cluster', '--runInBand'],
 };

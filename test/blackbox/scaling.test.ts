@@ -39,7 +39,9 @@ test.concurrent(
 );
 
 test.concurrent('minInstances are warm before any call, and one that exits is replaced', async () => {
-  const { name, path } = await platform.deploy(WITNESS, { minInstances: 2, idleSeconds: 1 });
+  // In a shared pool, other tests' waiting calls would go first for as long as they keep it empty.
+  const environment = await ownEnvironment(platform);
+  const { name, path } = await platform.deploy(WITNESS, { environment, minInstances: 2, idleSeconds: 1 });
   const before = (await untilInstances(platform, name, 2)).map(({ id }) => id);
   await platform.call(`${path}?exit=1`);
   await eventually(async () => (await untilInstances(platform, name, 2)).some(({ id }) => !before.includes(id)));
