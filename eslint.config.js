@@ -14,6 +14,7 @@ const RESOURCE_TYPES_ONLY = {
   allowTypeImports: true,
   message: 'Resource classes load Nest: import them as types.',
 };
+const noSkip = (object) => ({ object, property: 'skip', message: 'Name a need, with describeWith or testWith.' });
 
 /** Imports point one way; docs/architecture.md has the picture. */
 const forbid = (folder, ...patterns) => ({
@@ -23,7 +24,7 @@ const forbid = (folder, ...patterns) => ({
 });
 
 export default defineConfig(
-  { ignores: ['dist', 'coverage', '**/*.generated.ts'] },
+  { ignores: ['dist', 'coverage', '.cache', '**/*.generated.ts'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
   { files: ['**/*.{ts,tsx}'], extends: [ts.configs.recommended] },
@@ -59,6 +60,11 @@ export default defineConfig(
     },
   },
   { files: ['test/**/*.ts', '**/*.spec.ts'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  {
+    files: ['test/**/*.ts', '**/*.spec.ts'],
+    ignores: ['test/support/needs.ts'],
+    rules: { 'no-restricted-properties': ['error', ...['describe', 'test', 'it'].map(noSkip)] },
+  },
 
   forbid('api', { regex: '^(\\.\\./)+(modules|runtime|cli|console)/', message: 'api/ is the bottom layer.' }),
   forbid(

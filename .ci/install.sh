@@ -1,17 +1,20 @@
 # shellcheck shell=bash
-# Installs the programs that the tests use, where they are missing, and puts them on PATH.
+# Installs the programs that the tests use, where they are missing, and puts them on PATH. Python's linters and their
+# packages stay off it, in $linters, so that the tests have to set up their own as they do on a new machine.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/fission-ts
 
-if ! hash chromium shellcheck ps 2>/dev/null; then
+if ! hash chromium shellcheck ps zip openssl 2>/dev/null; then
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends chromium fonts-dejavu-core shellcheck procps
+  DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends chromium fonts-dejavu-core shellcheck procps \
+    zip openssl
 fi
 
 if [[ ! -x $tools/tools/bin/etcd || ! -x $tools/tools/bin/weed ]]; then
   micromamba create -qy -p "$tools/tools" -c conda-forge etcd=3.4 seaweedfs
 fi
 
-[[ -x $tools/python/bin/pip ]] || python3 -m venv --clear "$tools/python"
-"$tools/python/bin/pip" install -q -r src/runtime/python/requirements.txt mypy==2.5.0 ruff==0.17.8 types-waitress
+linters=$tools/python/bin
+[[ -x $linters/pip ]] || python3 -m venv --clear "$tools/python"
+"$linters/pip" install -q -r src/runtime/python/requirements.txt mypy==2.5.0 ruff==0.17.8 types-waitress
 
-export PATH=$tools/python/bin:$tools/tools/bin:$PATH
+export PATH=$tools/tools/bin:$PATH

@@ -3,9 +3,34 @@ import { startLocalPlatform } from '../dist/cli/dev/local-platform.js';
 import { Api } from '../dist/cli/server/api.js';
 import { readSettings } from '../dist/modules/platform/config/read-settings.js';
 import { deployExample } from './lib/example.mjs';
+import { readySystemPython, setUpPython } from './lib/python.mjs';
+
+const PYTHON_SET_UP_MS = 45_000;
 
 const args = process.argv.slice(2);
-const platform = startLocalPlatform(args, process.env);
+
+function usesDefaultPython() {
+  try {
+    const { python, backend, roles } = readSettings(args, process.env);
+    return python === undefined && backend === 'process' && roles.includes('poolmgr');
+  } catch {
+    // The platform answers a bad flag, or --help, itself.
+    return false;
+  }
+}
+
+/** A Python that is ready as it is stays in use, since functions may rely on its other packages. */
+function pythonVariables() {
+  if (!usesDefaultPython() || readySystemPython()) return {};
+  const { python, problem } = setUpPython({ timeoutMs: PYTHON_SET_UP_MS });
+  if (problem)
+    console.error(
+      `Starting without Python functions, as ${problem}\nThe next start tries again; --python names a Python of your own.`,
+    );
+  return { FISSION_PYTHON: python };
+}
+
+const platform = startLocalPlatform(args, { ...process.env, ...pythonVariables() });
 let stopping = false;
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.on(signal, () => {

@@ -4,8 +4,9 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { TestCluster } from '../test/cluster/support/cluster.mjs';
 import { Release } from '../test/cluster/support/release.mjs';
+import { canRun } from '../test/support/need-table.mjs';
 import { runJest } from './lib/jest.mjs';
-import { buildImages, imageNames, inLocalCluster, localClusterLacks, run } from './lib/local-cluster.mjs';
+import { buildImages, imageNames, inLocalCluster, run } from './lib/local-cluster.mjs';
 
 const USAGE = `Usage: npm run test:cluster -- [blackbox] [load] [cluster] [FILE-PATTERN...] [flags]
 
@@ -94,9 +95,7 @@ async function main() {
     if (!values['no-build']) await buildImages(images, buildWithDocker);
     return testOn(values.context);
   }
-  const lacking = localClusterLacks();
-  if (lacking)
-    return console.error(`SKIPPED: the cluster tier, which needs ${lacking}, or --context to name a cluster.`);
+  if (!canRun('the cluster tier without --context', 'local-cluster')) return;
   const self = [process.execPath, fileURLToPath(import.meta.url), '--inside', ...process.argv.slice(2)];
   return inLocalCluster(self, { keep: values.keep });
 }

@@ -1,6 +1,7 @@
 // Usage: npm test [-- TIER... [jest arguments]]
 import { startInstallation } from '../test/support/bundle.mjs';
-import { findProgram, reportSkip } from '../test/support/programs.mjs';
+import { canRun } from '../test/support/need-table.mjs';
+import { preparePython } from '../test/support/python.mjs';
 import { runJest } from './lib/jest.mjs';
 
 async function blackbox(options, args) {
@@ -25,11 +26,9 @@ const TIERS = {
   unit: (args) => runJest('unit', args),
   integration: (args) => runJest('integration', args),
   blackbox: (args) => blackbox({}, args),
-  'blackbox-etcd': (args) => {
-    if (findProgram('etcd')) return blackbox({ split: true, flags: { token: 'test-token' } }, args);
-    reportSkip('the black-box suite on three processes', 'etcd');
-    return true;
-  },
+  'blackbox-etcd': (args) =>
+    !canRun('the black-box suite on three processes', 'etcd') ||
+    blackbox({ split: true, flags: { token: 'test-token' } }, args),
   chaos: (args) => runJest('chaos', ['--runInBand', ...args]),
 };
 
@@ -39,6 +38,7 @@ const args = words.filter((word) => !named.includes(word));
 // A filter need not match in every tier.
 if (named.length === 0 && args.length > 0) args.unshift('--passWithNoTests');
 
+preparePython();
 const failed = [];
 for (const tier of named.length > 0 ? named : Object.keys(TIERS).filter((name) => name !== 'chaos')) {
   console.error(`\n== ${tier} ==`);

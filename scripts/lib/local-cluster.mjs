@@ -1,7 +1,6 @@
 // The throw-away cluster of scripts/cluster.sh, and the images that are tested on a cluster.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { root } from './checkout.mjs';
 
@@ -18,12 +17,6 @@ export async function run(program, args, { quiet = false, signal = interruption.
   signal.addEventListener('abort', interrupt);
   const [code] = await once(child, 'exit').finally(() => signal.removeEventListener('abort', interrupt));
   if (code !== 0) throw new Error(`${path.basename(program)} ${args.slice(0, 2).join(' ')} failed.`);
-}
-
-/** What this machine lacks for the local cluster, if anything. */
-export function localClusterLacks() {
-  if (process.getuid?.() !== 0) return 'root';
-  return existsSync('/sys/fs/cgroup/memory') ? undefined : 'cgroup v1';
 }
 
 export function imageNames(prefix = '') {

@@ -2,7 +2,6 @@ import { expect, it } from '@jest/globals';
 import { makeTarGz, makeWheel, makeZip } from '../support/archives.js';
 import { describeWith } from '../support/needs.js';
 import { uniqueName, useSharedPlatform } from '../support/platform.js';
-import { hasFlask, PYTHON_NEEDS } from '../support/runtime.js';
 import { eventually } from '../support/wait.mjs';
 
 const platform = useSharedPlatform();
@@ -95,20 +94,15 @@ it('runs a custom builder with its parameters and secrets, once for each source 
   await eventually(async () => expect((await platform.call(path)).json.text).toContain('-b-'));
 });
 
-describeWith(
-  PYTHON_NEEDS,
-  'a Python function',
-  () => {
-    it('gets its requirements', async () => {
-      const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');
-      const main = 'import greeting\n\ndef main():\n    return greeting.WORD\n';
-      const archive = makeZip({
-        'main.py': main,
-        'requirements.txt': `--no-index\n./${filename}\n`,
-        [filename]: bytes,
-      });
-      await expectAnswer((await deployBuilt(archive, { environment: { name: 'python' } })).path, 'hi');
+describeWith('python', 'a Python function', () => {
+  it('gets its requirements', async () => {
+    const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');
+    const main = 'import greeting\n\ndef main():\n    return greeting.WORD\n';
+    const archive = makeZip({
+      'main.py': main,
+      'requirements.txt': `--no-index\n./${filename}\n`,
+      [filename]: bytes,
     });
-  },
-  platform.target.backend === 'kubernetes' || hasFlask(),
-);
+    await expectAnswer((await deployBuilt(archive, { environment: { name: 'python' } })).path, 'hi');
+  });
+});

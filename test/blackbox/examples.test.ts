@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { spawnSync } from 'node:child_process';
 import { createHmac } from 'node:crypto';
 import path from 'node:path';
 import { request } from 'undici';
@@ -59,17 +58,10 @@ test('countdown.js sends each event as it is made', async () => {
   }
 });
 
-const hasFlask = platform.target.backend === 'kubernetes' || spawnSync('python3', ['-c', 'import flask']).status === 0;
-
-describeWith(
-  'Python with Flask',
-  'the Python example',
-  () => {
-    test('wordcount.py counts', async () => {
-      const name = await deploy('wordcount.py');
-      const reply = await cli.ok(`fn test ${name} -q top=1 --body`, 'To be, or not to be, to wit');
-      expect(JSON.parse(reply)).toEqual({ words: 8, commonest: [['to', 3]] });
-    });
-  },
-  hasFlask,
-);
+describeWith('python', 'the Python example', () => {
+  test('wordcount.py counts', async () => {
+    const name = await deploy('wordcount.py');
+    const reply = await cli.ok(`fn test ${name} -q top=1 --body`, 'To be, or not to be, to wit');
+    expect(JSON.parse(reply)).toEqual({ words: 8, commonest: [['to', 3]] });
+  });
+});

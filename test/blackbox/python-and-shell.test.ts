@@ -1,11 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { describeWith } from '../support/needs.js';
 import { expectProblem, useSharedPlatform } from '../support/platform.js';
-import { findProgram } from '../support/programs.mjs';
-import { ALL_BYTES, hasFlask, PYTHON_NEEDS } from '../support/runtime.js';
+import { ALL_BYTES } from '../support/runtime.js';
 
 const platform = useSharedPlatform();
-const onCluster = platform.target.backend === 'kubernetes';
 
 const PYTHON = `import os
 from flask import request
@@ -32,5 +30,5 @@ const suite = (environment: string, code: string) => () => {
   });
 };
 
-describeWith(PYTHON_NEEDS, 'a Python function', suite('python', PYTHON), onCluster || hasFlask());
-describeWith('sh', 'a shell function', suite('shell', SHELL), onCluster || Boolean(findProgram('sh')));
+describeWith('python', 'a Python function', suite('python', PYTHON));
+describeWith('sh', 'a shell function', suite('shell', SHELL));

@@ -6,6 +6,7 @@ import { unpack } from '../../src/runtime/fetcher/archive/unpack.js';
 import { makeTarGz, makeWheel } from '../support/archives.js';
 import { BUNDLE, cleanEnv } from '../support/bundle.mjs';
 import { describeWith } from '../support/needs.js';
+import { preparedPython } from '../support/python.mjs';
 import { useScratch, writeFiles } from '../support/scratch.js';
 import { TicketDesk } from '../support/ticket-desk.js';
 
@@ -123,8 +124,8 @@ describe('the Node builder', () => {
   });
 });
 
-describeWith('python3', 'the Python builder', () => {
-  const PYTHON: [string, string] = ['python3', 'python/main.py'];
+describeWith('python', 'the Python builder', () => {
+  const PYTHON: [string, string] = [preparedPython(), 'python/main.py'];
 
   it('installs the requirements into .packages, with bytecode that outlasts unpacking', async () => {
     const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');

@@ -10,6 +10,7 @@ import { makeZip } from '../support/archives.js';
 import { describeWith } from '../support/needs.js';
 import { send } from '../support/platform.js';
 import { isRunning } from '../support/processes.mjs';
+import { preparedPython } from '../support/python.mjs';
 import { useScratch, writeFiles } from '../support/scratch.js';
 import { TicketDesk } from '../support/ticket-desk.js';
 import { eventually } from '../support/wait.mjs';
@@ -130,9 +131,9 @@ describe('a pool', () => {
   });
 });
 
-describeWith('python3', 'a Python without Flask', () => {
+describeWith('python', 'a Python without Flask', () => {
   it('gets the command that installs it', async () => {
-    spawnSync('python3', ['-m', 'venv', '--without-pip', at('venv')]);
+    spawnSync(preparedPython(), ['-m', 'venv', '--without-pip', at('venv')]);
     const seen = await start({ python: at('venv/bin/python') });
     backend.setPool(environment({ runtime: 'python' }), 1);
     await eventually(() => expect(seen.problem).toMatch(/flask.*pip install/s));

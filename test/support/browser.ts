@@ -1,13 +1,11 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from '@jest/globals';
 import path from 'node:path';
 import { type Browser, chromium, type Page } from 'playwright-core';
+import { found } from './need-table.mjs';
 import { describeWith } from './needs.js';
-import { findProgram } from './programs.mjs';
-
-const executablePath = process.env.CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome', 'chrome');
 
 export function describeInBrowser(title: string, suite: () => void) {
-  describeWith('Chromium (on PATH, or named by CHROMIUM)', title, suite, executablePath !== undefined);
+  describeWith('chromium', title, suite);
 }
 
 /** A fresh page for each test. The test fails on a script error, a dialog, or a request that leaves this machine. */
@@ -25,7 +23,7 @@ export function useBrowser() {
 
   beforeAll(async () => {
     const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-    browser = await chromium.launch({ executablePath, args });
+    browser = await chromium.launch({ executablePath: found('chromium'), args });
   });
   beforeEach(async () => {
     faults = [];

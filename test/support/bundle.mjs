@@ -2,17 +2,21 @@ import path from 'node:path';
 import { root } from '../../scripts/lib/checkout.mjs';
 import { Etcd } from './etcd.mjs';
 import { Daemon, freePorts, makeTempFolder, removeFolder } from './processes.mjs';
+import { preparedPython } from './python.mjs';
 import { eventually } from './wait.mjs';
 
 export const BUNDLE = path.join(root, 'dist', 'main.js');
 export const CLI = path.join(root, 'dist', 'cli', 'main.js');
 
-/** The developer's own settings stay out, and so does a CA bundle, which slows each start of Node. */
+/**
+ * The developer's own settings stay out, and so does a CA bundle, which slows each start of Node.
+ * An installation that is started with these variables uses the tests' Python.
+ */
 export function cleanEnv(extra = {}) {
   const kept = Object.entries(process.env).filter(
     ([name]) => !/^(FISSION_|NODE_EXTRA_CA_CERTS$|NODE_OPTIONS$)/.test(name),
   );
-  return { ...Object.fromEntries(kept), ...extra };
+  return { ...Object.fromEntries(kept), FISSION_PYTHON: preparedPython(), ...extra };
 }
 
 /** One process of the built program. `flags` is like `{ 'data-dir': folder }`. */

@@ -1,9 +1,12 @@
-import { describe } from '@jest/globals';
-import { findProgram, reportSkip } from './programs.mjs';
+import { describe, test } from '@jest/globals';
+import { canRun } from './need-table.mjs';
 
-/** `describe`, for a suite that needs a program on PATH, or whatever `present` stands for. */
-export function describeWith(needed: string, title: string, suite: () => void, present = Boolean(findProgram(needed))) {
-  if (present) return describe(title, suite);
-  reportSkip(`"${title}"`, needed);
-  return describe.skip(title, suite);
+/** `describe`, for a suite that needs something from need-table.mjs. */
+export function describeWith(need: string, title: string, suite: () => void) {
+  (canRun(`"${title}"`, need) ? describe : describe.skip)(title, suite);
+}
+
+/** `test`, likewise. */
+export function testWith(need: string, title: string, body: () => void | Promise<void>) {
+  (canRun(`"${title}"`, need) ? test : test.skip)(title, body);
 }

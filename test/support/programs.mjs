@@ -9,9 +9,3 @@ export function findProgram(...names) {
     .flatMap((name) => folders.flatMap((folder) => endings.map((end) => path.join(folder, name + end))))
     .find(existsSync);
 }
-
-/** Says that a suite is skipped for lack of something. In CI nothing may be lacking. */
-export function reportSkip(suite, lacking) {
-  if (process.env.CI) throw new Error(`${suite} needs ${lacking}, and CI may skip nothing.`);
-  process.stderr.write(`SKIPPED: ${suite}, which needs ${lacking}.\n`);
-}

@@ -1,5 +1,4 @@
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -9,16 +8,12 @@ import { FRAME_MARK, RUNTIME_ENV, SPECIALIZE_PATH } from '../../src/api/protocol
 import { cleanEnv } from './bundle.mjs';
 import { type Request, send } from './platform.js';
 import { Daemon, makeTempFolder, removeFolder } from './processes.mjs';
-import { findProgram } from './programs.mjs';
+import { preparedPython } from './python.mjs';
 import { eventually } from './wait.mjs';
 
 export type Language = 'node' | 'python' | 'shell';
 /** A single file, or a folder's files by their paths. */
 export type Code = string | Buffer | Record<string, string | Buffer>;
-
-export const PYTHON = findProgram('python3', 'python');
-export const PYTHON_NEEDS = 'Python with Flask and Waitress (src/runtime/python/requirements.txt)';
-export const hasFlask = () => Boolean(PYTHON) && spawnSync(PYTHON, ['-c', 'import flask, waitress']).status === 0;
 
 export const runtimeMain = (language: Language) =>
   path.join(root, 'dist', 'runtime', language, language === 'python' ? 'main.py' : 'main.js');
@@ -40,7 +35,7 @@ export class Runtime extends Daemon {
 
   constructor(language: Language, env: object = {}) {
     const settings = { [RUNTIME_ENV.host]: '127.0.0.1', [RUNTIME_ENV.port]: '0', [RUNTIME_ENV.stopOnEof]: '1' };
-    super(language === 'python' ? PYTHON : process.execPath, [runtimeMain(language)], {
+    super(language === 'python' ? preparedPython() : process.execPath, [runtimeMain(language)], {
       env: cleanEnv({ ...settings, ...env }),
       stdio: 'pipe',
     });

@@ -1,6 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { chmodSync, linkSync, mkdirSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { testWith } from '../../../test/support/needs.js';
 import { makeTempFolder, removeFolder } from '../../../test/support/processes.mjs';
 import { listArchive } from './archive.js';
 import { deployedFolder } from './code.js';
@@ -81,7 +82,7 @@ test.each([
   expect(filesOf(root, { build }).includes('node_modules/a/index.js')).toBe(kept);
 });
 
-(process.platform === 'win32' ? test.skip : test)('a link is kept, unless it leaves the folder', () => {
+testWith('posix', 'a link is kept, unless it leaves the folder', () => {
   const root = folderWith({ 'lib/a.js': '' });
   symlinkSync('../lib/a.js', path.join(root, 'lib/b.js'));
   expect(filesOf(root)).toEqual(['lib/a.js', 'lib/b.js']);

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { untilInstances, WITNESS } from '../../support/instances.js';
 import { failures, steadyLoad } from '../../support/load.js';
+import { canRun } from '../../support/need-table.mjs';
 import { describeWith } from '../../support/needs.js';
 import { send, usePrivatePlatform } from '../../support/platform.js';
 import { isRunning } from '../../support/processes.mjs';
@@ -32,7 +33,7 @@ describeWith('etcd', 'outages', () => {
     ['controller', 'dead'],
     ['controller', 'frozen'],
     ['poolmgr', 'frozen'],
-  ].filter(([, way]) => way === 'dead' || process.platform !== 'win32');
+  ].filter(([, way]) => way === 'dead' || canRun('an outage by freezing', 'posix'));
 
   test.each(outages)('with %s %s, warm calls go on, cold ones get 503, and all recovers', async (part, way) => {
     const [warm, cold] = [await deploy({ idleSeconds: 2 }), await deploy()];

@@ -2,13 +2,13 @@ import { describe, expect, test } from '@jest/globals';
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
-import { networkInterfaces } from 'node:os';
 import path from 'node:path';
 import { Client } from 'undici';
 import { MAX_LOG_LINE, SPECIALIZE_PATH } from '../../../src/api/protocol/runtime.js';
-import { describeWith } from '../../support/needs.js';
+import { canRun, found } from '../../support/need-table.mjs';
+import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem, send } from '../../support/platform.js';
-import { ALL_BYTES, hasFlask, PYTHON_NEEDS, savedOnWindows, useFunction, useRuntimes } from '../../support/runtime.js';
+import { ALL_BYTES, savedOnWindows, useFunction, useRuntimes } from '../../support/runtime.js';
 import { eventually } from '../../support/wait.mjs';
 import { BROKEN, FUNCTIONS } from './protocol-functions.js';
 
@@ -118,13 +118,9 @@ function protocolSuite(language) {
     expect(await runtime.probe()).toEqual({ uid: runtime.uid, inFlight: 0 });
   });
 
-  const ownAddress = Object.values(networkInterfaces())
-    .flat()
-    .find(({ family, internal }) => family === 'IPv4' && !internal)?.address;
-  // Linux lets a connection to loopback start from any address of the machine.
-  (ownAddress && process.platform === 'linux' ? test : test.skip)('it is specialized from loopback only', async () => {
+  testWith('own-address', 'it is specialized from loopback only', async () => {
     const runtime = await start();
-    const client = new Client(runtime.url, { localAddress: ownAddress });
+    const client = new Client(runtime.url, { localAddress: found('own-address') });
     const body = JSON.stringify(runtime.order(code));
     const { statusCode } = await client.request({ path: SPECIALIZE_PATH, method: 'POST', body });
     await client.destroy();
@@ -157,7 +153,7 @@ function protocolSuite(language) {
   });
 
   const stops = { 'the end of its input': (runtime) => runtime.child.stdin.end() };
-  if (process.platform !== 'win32') stops['SIGTERM'] = (runtime) => runtime.child.kill('SIGTERM');
+  if (canRun('the stop on SIGTERM', 'posix')) stops['SIGTERM'] = (runtime) => runtime.child.kill('SIGTERM');
   test.each(Object.keys(stops))('on %s it refuses new calls, finishes the others and loses no line', async (how) => {
     const runtime = await serve(code);
     await runtime.call('/log?3000');
@@ -184,5 +180,5 @@ function protocolSuite(language) {
 }
 
 describe('the Node runtime', () => protocolSuite('node'));
-describeWith(PYTHON_NEEDS, 'the Python runtime', () => protocolSuite('python'), hasFlask());
+describeWith('python', 'the Python runtime', () => protocolSuite('python'));
 describeWith('sh', 'the shell runtime', () => protocolSuite('shell'));

@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { spawnSync } from 'node:child_process';
 import { request } from 'undici';
-import { describeWith } from '../../support/needs.js';
+import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem, send } from '../../support/platform.js';
-import { hasFlask, PYTHON, PYTHON_NEEDS, runtimeMain, useFunction, useRuntimes } from '../../support/runtime.js';
+import { preparedPython } from '../../support/python.mjs';
+import { runtimeMain, useFunction, useRuntimes } from '../../support/runtime.js';
 import { eventually } from '../../support/wait.mjs';
 
 const EVALUATOR = `
@@ -133,7 +134,7 @@ app.run()`);
     expect([await runtime.exited, runtime.logText]).toEqual([0, 'hook\nsignal\nexit']);
   });
 
-  (process.platform === 'win32' ? test.skip : test)('TZ sets the local time', async () => {
+  testWith('posix', 'TZ sets the local time', async () => {
     const runtime = await serve('import time\ndef main(): return time.strftime("%z")', { env: { TZ: 'JST-9' } });
     expect((await runtime.call()).text).toBe('+0900');
   });
@@ -170,7 +171,7 @@ app.run()`);
   });
 
   test('without its packages it says what to install, in one line', () => {
-    const { status, stderr } = spawnSync(PYTHON, ['-I', '-S', runtimeMain('python')], { encoding: 'utf8' });
+    const { status, stderr } = spawnSync(preparedPython(), ['-I', '-S', runtimeMain('python')], { encoding: 'utf8' });
     expect(status).toBe(1);
     expect(stderr).toMatch(
       /^Python functions need flask and waitress\. .* -m pip install -r .*requirements\.txt"\r?\n$/,
@@ -178,4 +179,4 @@ app.run()`);
   });
 }
 
-describeWith(PYTHON_NEEDS, 'Python functions', pythonSuite, hasFlask());
+describeWith('python', 'Python functions', pythonSuite);

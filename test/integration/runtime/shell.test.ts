@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'undici';
-import { describeWith } from '../../support/needs.js';
+import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem } from '../../support/platform.js';
 import { isRunning } from '../../support/processes.mjs';
 import { findProgram } from '../../support/programs.mjs';
@@ -14,7 +14,6 @@ describeWith('sh', 'shell functions', () => {
   const runtime = useFunction('shell', 'eval "$HTTP_X_RUN"', { env: { HTTP_TOKEN: 'own' } });
   const run = (script, { headers = {}, ...options }: any = {}) =>
     runtime().call('/', { ...options, headers: { 'x-run': script, ...headers } });
-  const onPosix = process.platform === 'win32' ? test.skip : test;
 
   test('headers are variables, but replace no setting and run nothing', async () => {
     const headers = { 'x-name': '$(echo run) `a`', token: 'forged', proxy: 'forged', x_fission_params_id: 'forged' };
@@ -50,13 +49,13 @@ describeWith('sh', 'shell functions', () => {
     return { body, pid };
   }
 
-  onPosix('a hang-up ends all that the call started', async () => {
+  testWith('posix', 'a hang-up ends all that the call started', async () => {
     const { body, pid } = await startSleeper(runtime().url);
     body.destroy();
     await eventually(() => !isRunning(pid), { timeoutMs: 20_000 });
   });
 
-  onPosix('so does the death of the runtime', async () => {
+  testWith('posix', 'so does the death of the runtime', async () => {
     const doomed = await serve('eval "$HTTP_X_RUN"');
     const { pid } = await startSleeper(doomed.url);
     await doomed.stop('SIGKILL');
@@ -78,7 +77,7 @@ describeWith('sh', 'shell functions', () => {
     expect((await (await serve(files, { entrypoint: 'run' })).call()).text).toBe('a\nb\n');
   });
 
-  (process.platform === 'linux' ? test : test.skip)('a compiled program runs as it is', async () => {
+  testWith('linux', 'a compiled program runs as it is', async () => {
     const program = await serve(readFileSync(findProgram('cat')), { filename: 'cat' });
     expect((await program.call('/', { body: 'meow' })).text).toBe('meow');
   });

@@ -1,0 +1,62 @@
+// All that a test may need from the machine. No skip is decided anywhere else.
+import { existsSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { findProgram } from './programs.mjs';
+import { preparePython } from './python.mjs';
+
+/** A cluster runs functions in its own images, whatever this machine has. */
+const targetIsCluster = () => JSON.parse(process.env.FISSION_TEST_TARGET ?? '{}').backend === 'kubernetes';
+const program = (name, what = name) => ({ what, find: () => findProgram(name) });
+
+/** `find` gives what meets the need, such as a program's path, or something false. */
+const NEEDS = {
+  etcd: program('etcd'),
+  weed: program('weed', "SeaweedFS's weed"),
+  openssl: program('openssl'),
+  tar: program('tar'),
+  zip: program('zip'),
+  sh: { what: 'sh', find: () => targetIsCluster() || findProgram('sh') },
+  python: {
+    what: 'Python 3 with venv, and a package index that pip can reach',
+    find: () => targetIsCluster() || preparePython(),
+  },
+  chromium: {
+    what: 'Chromium (on PATH, or named by CHROMIUM)',
+    find: () => process.env.CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome', 'chrome'),
+  },
+  posix: { what: 'a POSIX system', find: () => process.platform !== 'win32' },
+  linux: { what: 'Linux', find: () => process.platform === 'linux' },
+  // Linux lets a connection to loopback start from any address of the machine.
+  'own-address': {
+    what: 'Linux, with an IPv4 address besides loopback',
+    find: () =>
+      process.platform === 'linux' &&
+      Object.values(networkInterfaces())
+        .flat()
+        .find(({ family, internal }) => family === 'IPv4' && !internal)?.address,
+  },
+  'local-cluster': {
+    what: 'root and cgroup v1, for a cluster on this machine',
+    find: () => process.getuid?.() === 0 && existsSync('/sys/fs/cgroup/memory'),
+  },
+};
+
+function entryOf(need) {
+  if (!Object.hasOwn(NEEDS, need)) throw new Error(`No need "${need}". There are: ${Object.keys(NEEDS).join(', ')}.`);
+  return NEEDS[need];
+}
+
+/** What meets a need here, if anything does. */
+export const found = (need) => entryOf(need).find() || undefined;
+
+/** The need in words, if it is not met. */
+export const lacking = (need) => (found(need) ? undefined : entryOf(need).what);
+
+/** Tells whether something can run, and says that it is skipped if not. In CI nothing may be lacking. */
+export function canRun(title, need) {
+  const what = lacking(need);
+  if (!what) return true;
+  if (process.env.CI) throw new Error(`CI may skip nothing, but ${title} needs ${what}.`);
+  process.stderr.write(`SKIPPED: ${title}, which needs ${what}.\n`);
+  return false;
+}
