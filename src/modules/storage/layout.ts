@@ -1,7 +1,7 @@
 // The stored format. docs/stored-data.md describes it; a change that older programs would misread needs a new number.
 import type { Kind, View, WatchEvent } from '../../api/resources/kinds.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** The blob that holds the store's id. */
 export const STORE_ID_BLOB = 'store-id';
@@ -19,6 +19,9 @@ export const KEY = {
   users: (kind: Kind, name: string) => `users/${kind}/${name}/`,
   /** `uid` is `-` for users of whichever version is live. */
   usersOfVersion: (kind: Kind, name: string, uid: string) => `users/${kind}/${name}/${uid}/`,
+  content: (sha256 = '') => `contents/${sha256}`,
+  holders: (id: string) => `holders/${id}/`,
+  holder: (id: string, kind: Kind, name: string) => `holders/${id}/${kind}/${name}`,
   route: (digest: string) => `routes/${digest}`,
   activeCanary: (functionName: string) => `active-canaries/${functionName}`,
   pending: (name?: string, uid = '') => (name === undefined ? 'pending/' : `pending/${name}/${uid}`),
@@ -29,6 +32,11 @@ export interface Identity {
   id: string;
   /** Whether the FileStore has been given the id. */
   paired: boolean;
+}
+
+/** The shared file that has the bytes with some digest. */
+export interface SharedContent {
+  id: string;
 }
 
 export interface Reference {
@@ -43,7 +51,7 @@ export interface Version<K extends Kind = Kind, D = unknown> {
   /** Only its read-only status fields ever change. */
   resource: View<K>;
   references: Reference[];
-  /** Ids of blobs, by their role. Versions of one resource may share a blob; two resources never do. */
+  /** Ids of blobs, by their role. Versions of one resource may share any blob; two resources only an offered one. */
   files: Partial<Record<string, string>>;
   /** What the kind keeps beside the resource and never shows. */
   data: D;
@@ -74,6 +82,9 @@ export interface Ledger {
   /** The keys below `users/` that the current and the pending versions hold, by uid. */
   holds: Record<string, string[]>;
 }
+
+export const blobsOf = (ledger: Ledger | undefined): Set<string> =>
+  new Set(ledger?.entries.flatMap(({ blobs }) => blobs));
 
 export type StoredEvent = Omit<WatchEvent, 'revision'>;
 

@@ -10,6 +10,7 @@ import { EventFeed } from './resources/event-feed.js';
 import { ResourceStore } from './resources/resource-store.js';
 import { StatusRecords } from './resources/status-records.js';
 import { JsonSerializer, Serializer } from './serializer.js';
+import { SharedFiles } from './sharing/shared-files.js';
 import { BlobSweep } from './upkeep/blob-sweep.js';
 import { StoreIdentity } from './upkeep/store-identity.js';
 
@@ -20,6 +21,7 @@ const EXPORTED = [Records, ResourceStore, StatusRecords, EventFeed, StoreIdentit
     { provide: KeyValueDriver, useFactory: openKeyValueDriver, inject: [CONFIG, Log] },
     { provide: FileStore, useFactory: openFileStore, inject: [CONFIG, Log] },
     { provide: Serializer, useClass: JsonSerializer },
+    SharedFiles,
     ...EXPORTED,
   ],
   exports: EXPORTED,

@@ -82,7 +82,7 @@ describeWith('etcd', 'two controllers on etcd', () => {
   test('a controller with other files, or an older format, refuses to start', async () => {
     await stranger.prepare({ 'etcd-url': etcd.url });
     await expect(stranger.bundle.start()).rejects.toThrow('belong to different installations');
-    await callEtcd('put', { key: btoa('/fission/identity'), value: btoa('{"format": 2}') });
-    await expect(stranger.bundle.start()).rejects.toThrow('the store has format 2');
+    await callEtcd('put', { key: btoa('/fission/identity'), value: btoa('{"format": 3}') });
+    await expect(stranger.bundle.start()).rejects.toThrow('the store has format 3');
   });
 });

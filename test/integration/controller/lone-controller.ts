@@ -32,7 +32,7 @@ export class LoneController extends Platform {
 
   /** The ids of the code files. */
   blobs(): string[] {
-    return readdirSync(path.join(this.dataDir, 'files')).filter((name) => /^[0-9a-f-]{36}$/.test(name));
+    return readdirSync(path.join(this.dataDir, 'files')).filter((name) => /[0-9a-f-]{36}$/.test(name));
   }
 
   ticket({ name, uid }: { name: string; uid: string }, purpose: any, more = {}) {

@@ -57,7 +57,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     }
     const drafted = await this.draft(write);
     // A rollback runs what ran before, whatever the builder has become since.
-    const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(change, drafted);
+    const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(write, drafted);
     const version = advance(change, built);
     if (version.pending && change.history.filter(({ pending }) => pending).length >= MAX_PENDING) {
       const detail = `${MAX_PENDING} versions of "${change.name}" already wait for the pool manager to build or verify them.`;
@@ -72,7 +72,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
   }
 
   /** The version with its code: the new upload's, or that of the version that it starts from. */
-  private async draft({ resource, base, options }: FunctionWrite): Promise<FunctionVersion> {
+  private async draft({ change, resource, base, options }: FunctionWrite): Promise<FunctionVersion> {
     const { upload, verify = false, promote = true } = options;
     const references = this.references(resource);
     const isSameCode = !upload || upload.checksum.sha256 === base?.resource.sha256;
@@ -81,7 +81,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     if (upload) {
       if (upload.checksum.size === 0) throw PlatformError.invalid({ field: 'code', message: 'is empty' });
       const data = { ...(await upload.inspect(resource.filename)), verify, promote };
-      const files = { source: await upload.store() };
+      const files = { source: await upload.shared.take(change) };
       return { resource: { ...settings, ...upload.checksum }, references, files, data };
     }
     if (!base) throw PlatformError.invalid({ field: 'code', message: 'is required, unless there is a source' });
@@ -104,7 +104,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     );
   }
 
-  private async withBuild(change: FunctionChange, drafted: FunctionVersion): Promise<FunctionVersion> {
+  private async withBuild({ change, options }: FunctionWrite, drafted: FunctionVersion): Promise<FunctionVersion> {
     const key = KEY.current('environment', drafted.resource.environment.name);
     const environment = await change.transaction.get<Current<'environment'>>(key);
     // A missing environment is reported together with the other references.
@@ -112,7 +112,11 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     if (version.fingerprint === undefined) return version;
     for (const { uid, fingerprint } of change.history.toReversed()) {
       const earlier = fingerprint === version.fingerprint ? await change.version(uid) : undefined;
-      if (earlier?.data.output) return withBuildOf(version, earlier);
+      if (!earlier?.data.output) continue;
+      // Uploading again is how a user repairs a function, so an output that was lost is built again.
+      const { sha256 } = earlier.data.output;
+      const isLost = options.upload && !(await this.resources.hasWholeFile(earlier, 'output', sha256));
+      return isLost ? version : withBuildOf(version, earlier);
     }
     return version;
   }

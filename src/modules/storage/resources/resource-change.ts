@@ -1,7 +1,8 @@
 import { PlatformError } from '../../../api/errors.js';
 import type { Kind } from '../../../api/resources/kinds.js';
-import { type Current, KEY, type Ledger, type LedgerEntry, type Version, viewOf } from '../layout.js';
+import { blobsOf, type Current, KEY, type Ledger, type LedgerEntry, type Version, viewOf } from '../layout.js';
 import type { Transaction } from '../records/transaction.js';
+import { withMark } from '../sharing/ledger-mark.js';
 import { moveHolds, resolveReferences } from './references.js';
 
 /** More than one, so that history shrinks after the limit was lowered. */
@@ -11,8 +12,6 @@ export function notFound(kind: Kind, name: string, uid?: string): PlatformError 
   const what = uid === undefined ? `no ${kind} named "${name}"` : `no version ${uid} of the ${kind} "${name}"`;
   return new PlatformError('not_found', `There is ${what}.`);
 }
-
-const blobsOf = (entries: LedgerEntry[]): Set<string> => new Set(entries.flatMap(({ blobs }) => blobs));
 
 /** One change to one resource, inside a transaction. It makes at most one watch event. */
 export class ResourceChange<K extends Kind, D = unknown> {
@@ -110,11 +109,11 @@ export class ResourceChange<K extends Kind, D = unknown> {
       await this.hold();
       await this.prune(keepVersions);
       transaction.put(KEY.current(kind, name), current);
-      transaction.put(KEY.ledger(kind, name), this.ledger);
+      transaction.put(KEY.ledger(kind, name), withMark(this.ledger));
     }
     moveHolds(transaction, Object.values(before?.holds ?? {}).flat(), Object.values(this.ledger.holds).flat());
-    const kept = blobsOf(this.ledger.entries);
-    return [...blobsOf(before?.entries ?? [])].filter((id) => !kept.has(id));
+    const kept = blobsOf(this.ledger);
+    return [...blobsOf(before)].filter((id) => !kept.has(id));
   }
 
   private isActive({ uid, pending }: LedgerEntry): boolean {

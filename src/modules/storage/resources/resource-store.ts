@@ -8,6 +8,10 @@ import { Log } from '../../platform/logging/log.js';
 import { FileStore } from '../files/file-store.js';
 import { type Current, KEY, type Ledger, type Version, viewOf } from '../layout.js';
 import { Records } from '../records/records.js';
+import { FileOffer } from '../sharing/file-offer.js';
+import { withoutMark } from '../sharing/ledger-mark.js';
+import { SharedFiles } from '../sharing/shared-files.js';
+import { isSharedId } from '../sharing/shared-id.js';
 import { EventFeed } from './event-feed.js';
 import { notFound, ResourceChange } from './resource-change.js';
 
@@ -26,6 +30,7 @@ export class ResourceStore {
   constructor(
     private readonly records: Records,
     private readonly files: FileStore,
+    private readonly shared: SharedFiles,
     private readonly events: EventFeed,
     private readonly log: Log,
     @Inject(CONFIG) private readonly config: Config,
@@ -58,7 +63,7 @@ export class ResourceStore {
   async ledger(kind: Kind, name: string): Promise<Ledger> {
     const [ledger] = await this.records.get<[Ledger]>(KEY.ledger(kind, name));
     if (!ledger) throw notFound(kind, name);
-    return ledger;
+    return withoutMark(ledger);
   }
 
   /** Oldest first. */
@@ -84,20 +89,41 @@ export class ResourceStore {
     let unused: string[] = [];
     const committed = await this.records.transact(async (transaction) => {
       const ledger = await transaction.get<Ledger>(KEY.ledger(kind, name));
-      const change = new ResourceChange<K, D>(transaction, kind, name, ledger);
+      const change = new ResourceChange<K, D>(transaction, kind, name, ledger && withoutMark(ledger));
       const result = await work(change);
       unused = await change.finish(keepVersions);
       return result;
     });
-    await Promise.all(unused.map((id) => this.discardFile(id)));
+    await Promise.all([
+      ...unused.filter((id) => !isSharedId(id)).map((id) => this.discardFile(id)),
+      this.shared
+        .release({ kind, name }, unused.filter(isSharedId))
+        .catch((err: unknown) => this.log.warn({ err }, `Left files of the ${kind} "${name}" to the sweep`)),
+    ]);
     return committed;
   }
 
-  /** Stores a file under a new id, for a version's `files`. Unless a version soon names it, the sweep removes it. */
+  /** Stores an unshared file, for a version's `files`. Unless a version soon names it, the sweep removes it. */
   async writeFile(content: AsyncIterable<Uint8Array>): Promise<string> {
     const id = randomUUID();
     await this.files.write(id, content);
     return id;
+  }
+
+  /** For bytes that are to be kept once, whichever resources name them. `open` may be called more than once. */
+  offerFile(sha256: string, open: () => AsyncIterable<Uint8Array>): FileOffer {
+    return new FileOffer(sha256, (id) => this.files.write(id, open()), this.records, this.shared);
+  }
+
+  /** Never fails: what cannot be deleted now is left to the sweep. */
+  async withdrawOffer(offer: FileOffer): Promise<void> {
+    await offer.withdraw().catch((err: unknown) => this.log.warn({ err }, 'Left an unused file to the sweep'));
+  }
+
+  /** Reads the file through, to tell whether it is there and undamaged. */
+  async hasWholeFile({ files }: Version, role: string, sha256: string): Promise<boolean> {
+    const id = files[role];
+    return id !== undefined && this.shared.isWhole(id, sha256);
   }
 
   async readFile({ files, resource }: Version, role: string): Promise<Readable> {
@@ -106,7 +132,7 @@ export class ResourceStore {
     return this.files.read(id);
   }
 
-  /** Never fails: what cannot be deleted now is left to the sweep. */
+  /** For a file from `writeFile`. Never fails: what cannot be deleted now is left to the sweep. */
   async discardFile(id: string): Promise<void> {
     await this.files.delete(id).catch((err: unknown) => this.log.warn({ err }, `Could not delete the file ${id}`));
   }

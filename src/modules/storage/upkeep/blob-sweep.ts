@@ -1,7 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { FileStore } from '../files/file-store.js';
-import { KEY, type Ledger } from '../layout.js';
+import { blobsOf, KEY, type Ledger, type SharedContent } from '../layout.js';
 import { Records } from '../records/records.js';
+import { SharedFiles } from '../sharing/shared-files.js';
+import { isSharedId } from '../sharing/shared-id.js';
 import { StoreIdentity } from './store-identity.js';
 
 /** Whatever else shares the folder or the bucket is left alone. */
@@ -13,6 +15,7 @@ export class BlobSweep {
   constructor(
     private readonly records: Records,
     private readonly files: FileStore,
+    private readonly shared: SharedFiles,
     private readonly identity: StoreIdentity,
   ) {}
 
@@ -20,15 +23,25 @@ export class BlobSweep {
   async run(before: Date): Promise<number> {
     const unused = new Set<string>();
     for await (const { id, modifiedAt } of this.files.list()) {
-      if (modifiedAt < before && BLOB_ID.test(id)) unused.add(id);
+      if (modifiedAt < before && (BLOB_ID.test(id) || isSharedId(id))) unused.add(id);
     }
-    for await (const { entries } of this.records.scan<Ledger>(KEY.ledgers)) {
-      for (const id of entries.flatMap(({ blobs }) => blobs)) unused.delete(id);
+    // These were committed with a version, so they need no grace, and their records go even if the file is lost.
+    for await (const { id } of this.records.scan<SharedContent>(KEY.content())) unused.add(id);
+    for await (const ledger of this.records.scan<Ledger>(KEY.ledgers)) {
+      for (const id of blobsOf(ledger)) unused.delete(id);
     }
     // The records may have been wiped or swapped since the start.
     await this.identity.verify();
-    for (const id of unused) await this.files.delete(id);
+    let removed = 0;
+    for (const id of unused) if (await this.remove(id)) removed++;
     await this.files.discardPartial(before);
-    return unused.size;
+    return removed;
+  }
+
+  private async remove(id: string): Promise<boolean> {
+    // However old a shared file is, a version may have taken it since the ledgers were read.
+    if (isSharedId(id)) return this.shared.collect(id);
+    await this.files.delete(id);
+    return true;
   }
 }

@@ -3,10 +3,13 @@ import { hasCode, PlatformError } from '../../../../api/errors.js';
 import type { UnpackLimits } from '../../../../api/protocol/internal.js';
 import type { CodeInspection } from '../../../../runtime/fetcher/archive/inspect.js';
 import type { ResourceStore } from '../../../storage/resources/resource-store.js';
+import type { FileOffer } from '../../../storage/sharing/file-offer.js';
 import type { Checksum } from '../function-version.js';
 
 /** Code that has arrived in a temporary file. It goes to the FileStore only if the write gets that far, and once. */
 export class Upload {
+  /** Stores it once for all functions, as a source or a build's output. */
+  readonly shared: FileOffer;
   private blob: Promise<string> | undefined;
   private inspection: { filename: string | undefined; result: Promise<CodeInspection> } | undefined;
 
@@ -15,7 +18,9 @@ export class Upload {
     readonly checksum: Checksum,
     private readonly limits: UnpackLimits,
     private readonly resources: ResourceStore,
-  ) {}
+  ) {
+    this.shared = resources.offerFile(checksum.sha256, () => this.content());
+  }
 
   inspect(filename: string | undefined): Promise<CodeInspection> {
     if (!this.inspection || this.inspection.filename !== filename) {
@@ -24,24 +29,20 @@ export class Upload {
     return this.inspection.result;
   }
 
-  /** Gives the blob's id. */
+  /** Stores it as a file of one function alone, and gives the blob's id. */
   store(): Promise<string> {
-    return (this.blob ??= this.copy());
+    return (this.blob ??= this.resources.writeFile(this.content()));
   }
 
-  /** For when no version has taken the blob. */
+  /** For when no version has taken the blob from `store`. */
   async discard(): Promise<void> {
     const id = await this.blob?.catch(() => undefined);
     if (id !== undefined) await this.resources.discardFile(id);
   }
 
-  private async copy(): Promise<string> {
-    const content = createReadStream(this.path).on('error', () => undefined);
-    try {
-      return await this.resources.writeFile(content);
-    } finally {
-      content.destroy();
-    }
+  /** It opens the file at the first read, so a store that fails before that leaves nothing open. */
+  private async *content(): AsyncGenerator<Uint8Array> {
+    yield* createReadStream(this.path);
   }
 
   private async read(filename: string | undefined): Promise<CodeInspection> {

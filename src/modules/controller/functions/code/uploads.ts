@@ -36,7 +36,7 @@ export class Uploads {
     const names: string[] = [];
     const uploads: Upload[] = [];
     try {
-      return await work(async (content, limit = 'maxUploadBytes') => {
+      const result = await work(async (content, limit = 'maxUploadBytes') => {
         if (this.active.size >= MAX_AT_ONCE) {
           const headers = { 'retry-after': '1' };
           throw new PlatformError('too_many_requests', `${MAX_AT_ONCE} uploads are running already.`, { headers });
@@ -49,9 +49,14 @@ export class Uploads {
         uploads.push(upload);
         return upload;
       });
+      for (const { shared } of uploads) await this.resources.withdrawOffer(shared);
+      return result;
     } catch (error) {
       // After any other failure the commit may yet have happened, so the file is left for the sweep to judge.
-      if (error instanceof PlatformError && error.status < 500) for (const upload of uploads) await upload.discard();
+      if (error instanceof PlatformError && error.status < 500) {
+        for (const upload of uploads)
+          await Promise.all([upload.discard(), this.resources.withdrawOffer(upload.shared)]);
+      }
       throw error;
     } finally {
       for (const name of names) {

@@ -7,12 +7,13 @@ import { KEY } from '../../../storage/layout.js';
 import { Records } from '../../../storage/records/records.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import { LocalRoles } from '../../crud/local-roles.js';
-import type { Upload } from '../code/upload.js';
 import { Uploads } from '../code/uploads.js';
 import { advance, type FunctionChange, type FunctionVersion } from '../function-version.js';
 
 const MAX_ERROR_LENGTH = 8000;
 const MAX_LOG_BYTES = 4 * 1024 * 1024;
+
+type Changed = FunctionVersion | undefined;
 
 /** Takes pending versions through their build and their verification, as the pool manager reports them. */
 @Injectable()
@@ -44,10 +45,10 @@ export class Steps {
       if ((await output.inspect(undefined)).format !== 'tar.gz') {
         throw PlatformError.invalid({ field: 'body', message: "a build's output must be a tar.gz" });
       }
-      await output.store();
-      await this.update(ref, output, (change, version, id) => {
+      await output.shared.stage();
+      await this.update(ref, async (change, version) => {
         if (version.data.step !== 'build') return undefined;
-        const files = { ...version.files, output: id };
+        const files = { ...version.files, output: await output.shared.take(change) };
         return advance(change, { ...version, files, data: { ...version.data, output: output.checksum } });
       });
     });
@@ -58,29 +59,29 @@ export class Steps {
     const failure = step === 'build' ? (error ?? 'The build ended without any output.') : error;
     await this.uploads.during(async (receive) => {
       const upload = step === 'build' ? await receive([lastLines(log)], 'maxUnpackedBytes') : undefined;
-      await this.update(ref, upload, (change, version, id) => {
+      const id = await upload?.store();
+      const after = await this.update(ref, (change, version) => {
         const keepsLog = id !== undefined && version.files['log'] === undefined;
         const logged = keepsLog ? { ...version, files: { ...version.files, log: id } } : version;
         if (version.data.step === step) return advance(change, logged, failure?.slice(0, MAX_ERROR_LENGTH));
         return keepsLog ? logged : undefined;
       });
+      if (after?.files['log'] !== id) await upload?.discard();
     });
   }
 
-  /** `next` gets the id of the upload's blob, and returns undefined if the version needs no change. */
+  /** Gives the version as it was written. `next` returns undefined if it needs no change. */
   private async update(
     { name, uid }: VersionRef,
-    upload: Upload | undefined,
-    next: (change: FunctionChange, version: FunctionVersion, id: string | undefined) => FunctionVersion | undefined,
-  ): Promise<void> {
-    const id = await upload?.store();
+    next: (change: FunctionChange, version: FunctionVersion) => Promise<Changed> | Changed,
+  ): Promise<Changed> {
     const committed = this.resources.change('function', name, async (change: FunctionChange) => {
       const before = change.has(uid) ? await change.version(uid) : undefined;
-      const after = before && next(change, before, id);
-      if (!after) return false;
+      const after = before && (await next(change, before));
+      if (!after) return undefined;
       change.put(after);
       if (before.pending && after.resource.status === 'ready' && after.data.promote) change.promote(uid);
-      return Object.values(after.files).includes(id);
+      return after;
     });
     const step = {
       name,
@@ -91,7 +92,7 @@ export class Steps {
     };
     this.settling.add(step);
     void step.done.then(() => this.settling.delete(step));
-    if (!(await committed).result) await upload?.discard();
+    return (await committed).result;
   }
 }
 
