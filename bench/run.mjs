@@ -1,29 +1,25 @@
-// Usage: npm run bench [-- SCENARIO...]. Prints Markdown tables. Needs Linux; BENCH_ROUNDS sets the rounds.
+// Usage: npm run bench [-- SCENARIO...]. Prints Markdown tables. Needs Linux; BENCH_ROUNDS sets the rounds,
+// and BENCH_APPS the parts of the scenario `apps`.
 import { cpus, totalmem } from 'node:os';
 import { findProgram } from '../test/support/programs.mjs';
 import { reportHeading } from './lib/report.mjs';
 import { ROUNDS } from './lib/rounds.mjs';
-
-const USUAL = ['cold', 'router', 'runtime', 'scale', 'start', 'transfer'];
-const ON_REQUEST = ['soak'];
+import { clusterScenarios, localScenarios } from './lib/scenarios.mjs';
 
 // The flag is how cluster.mjs calls this script, once it is inside the cluster.
 const inCluster = process.argv[2] === '--in-cluster';
-const named = inCluster ? ['cluster'] : process.argv.slice(2);
-const unknown = !inCluster && named.find((name) => ![...USUAL, ...ON_REQUEST].includes(name));
-if (unknown || process.platform !== 'linux') {
-  console.error(
-    unknown
-      ? `No scenario "${unknown}". There are: ${[...USUAL, ...ON_REQUEST].join(', ')}.`
-      : 'The benchmarks need Linux.',
-  );
+const scenarios = inCluster
+  ? clusterScenarios(process.argv.slice(3)).map((name) => `cluster/${name}`)
+  : localScenarios(process.argv.slice(2));
+if (process.platform !== 'linux') {
+  console.error('The benchmarks need Linux.');
   process.exit(2);
 }
 
 console.log(
   `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, ${ROUNDS} rounds`,
 );
-for (const name of named.length > 0 ? named : USUAL) {
+for (const name of scenarios) {
   const { title, needs = [], run } = await import(`./scenarios/${name}.mjs`);
   const missing = needs.filter((program) => !findProgram(program));
   if (missing.length > 0) {

@@ -7,19 +7,32 @@ import { cleanEnv } from '../../test/support/bundle.mjs';
 import { Daemon, freePorts, makeTempFolder, removeFolder } from '../../test/support/processes.mjs';
 import { findProgram } from '../../test/support/programs.mjs';
 import { eventually } from '../../test/support/wait.mjs';
+import { expectText } from './fission.mjs';
+import { timed } from './rounds.mjs';
 
 export const baselineFile = (name) => fileURLToPath(new URL(`../baselines/${name}`, import.meta.url));
 
 /** Each starter gives `{url, pid, stop}`, or undefined when its program is missing. `defer` takes what ends it. */
-async function startServer(defer, command, args, env) {
-  const server = new Daemon(command, args, { env: cleanEnv(env) }).spawn();
+export async function startServer(defer, command, args, env, cwd) {
+  const server = new Daemon(command, args, { env: cleanEnv(env), cwd }).spawn();
   const stop = () => server.stop('SIGKILL');
   defer(stop);
   const [port] = await once(server.child.stdout, 'data', { signal: AbortSignal.timeout(30_000) });
   return { url: `http://127.0.0.1:${Number(port)}`, pid: server.pid, stop };
 }
 
-function scratch(defer) {
+/** The time from the start of a new server to its first answer. */
+export async function timeFirstAnswer(start, answer) {
+  let server;
+  const time = await timed(async () => {
+    server = await start();
+    await expectText(server.url, answer);
+  });
+  await server.stop();
+  return time;
+}
+
+export function scratch(defer) {
   const folder = makeTempFolder();
   defer(() => removeFolder(folder));
   return folder;

@@ -3,6 +3,7 @@ import { request } from 'undici';
 import { HttpClient } from '../../dist/api/clients/http-client.js';
 import { startInstallation } from '../../test/support/bundle.mjs';
 import { eventually } from '../../test/support/wait.mjs';
+import { timed } from './rounds.mjs';
 
 export const HELLO = "module.exports = async () => 'hello';";
 
@@ -14,6 +15,17 @@ export async function expectText(url, expected) {
   const text = await body.text();
   if (statusCode !== 200 || text !== expected)
     throw new Error(`${url} answered ${statusCode} ${text}, not ${expected}`);
+}
+
+/** The times of the calls that one client makes to a hello function, back to back, while something else goes on. */
+export async function callTimesDuring(url, action) {
+  let done = false;
+  const times = [];
+  const caller = (async () => {
+    while (!done) times.push(await timed(() => expectText(url, 'hello')));
+  })();
+  await Promise.all([action().finally(() => (done = true)), caller]);
+  return times;
 }
 
 /** An installation, as the benchmarks drive it. */
@@ -32,9 +44,13 @@ export class Fission {
     this.api = new HttpClient('controller', target.controllerUrl, target.token);
   }
 
+  newName() {
+    return `bench-${process.pid}-${this.count++}`;
+  }
+
   /** Creates a function and its route, and gives `{name, uid, url}`. Nothing calls or verifies it. */
   async create(source, fields = {}) {
-    const name = `bench-${process.pid}-${this.count++}`;
+    const name = this.newName();
     const post = (path, json) => this.api.json(path, { method: 'POST', json: { metadata: { name }, ...json } });
     const { uid } = await post('/v1/functions', { environment: { name: 'node' }, source, ...fields });
     await post('/v1/triggers/http', { urlpattern: `/${name}`, function: { name } });

@@ -6,19 +6,19 @@ const PORT = 8080;
 const POLL = { intervalMs: 10 };
 
 /**
- * Gives a function that times a new pod with `source` as its server, from the request that creates it to its first
+ * Gives a function that times a new pod whose `command` is a server, from the request that creates it to its first
  * answer. The image is on the node, and the pod is called as soon as it has an address, with no wait for a probe.
  */
-export function podStarter({ context, namespace, images }, source, call) {
+export function podStarter({ context, namespace }, { image, command }, call) {
   const config = new KubeConfig();
   config.loadFromDefault();
   config.setCurrentContext(context);
   const pods = config.makeApiClient(CoreV1Api);
   const container = {
     name: 'server',
-    image: images['node-runtime'],
+    image,
     imagePullPolicy: 'Never',
-    command: ['node', '--input-type=module', '--eval', source],
+    command,
     env: [
       { name: 'HOST', value: '0.0.0.0' },
       { name: 'PORT', value: String(PORT) },

@@ -32,6 +32,8 @@ export function reportRatio(measure, unit, ours, baseline, theirs, target = {}) 
   );
 }
 
+export const reportMissing = (measure, program) => row(measure, `${program}: missing`, '', '', '');
+
 export function reportAmount(measure, unit, values, target = {}) {
   row(
     measure,

@@ -23,6 +23,12 @@ export async function alternate(subjects, rounds = ROUNDS) {
   return results;
 }
 
+/** Like `alternate`, with a list of `samples` results for each round. The subjects take turns within a round too. */
+export async function alternateSamples(subjects, samples) {
+  const rounds = await repeat(ROUNDS, () => alternate(subjects, samples));
+  return Object.fromEntries(Object.keys(subjects).map((name) => [name, rounds.map((round) => round[name])]));
+}
+
 export async function timed(action) {
   const start = performance.now();
   await action();

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { eventually } from '../../test/support/wait.mjs';
-import { expectText, Fission, HELLO } from '../lib/fission.mjs';
+import { callTimesDuring, expectText, Fission, HELLO } from '../lib/fission.mjs';
 import { reportAmount, reportRatio } from '../lib/report.mjs';
-import { alternate, median, repeat, timed, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
+import { alternate, median, percentile, repeat, timed, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
 import { wrk } from '../lib/wrk.mjs';
 
 const FUNCTIONS = 10_000;
@@ -26,16 +26,7 @@ async function populate(fission) {
   await Promise.all(Array.from({ length: WRITERS }, () => repeat(FUNCTIONS / WRITERS, add)));
 }
 
-/** The longest of the calls that one client makes, back to back, while something else goes on. */
-async function longestCall(url, action) {
-  let done = false;
-  let longest = 0;
-  const caller = (async () => {
-    while (!done) longest = Math.max(longest, await timed(() => expectText(url, 'hello')));
-  })();
-  await Promise.all([action().finally(() => (done = true)), caller]);
-  return longest;
-}
+const longestCall = async (url, action) => percentile(await callTimesDuring(url, action), 100);
 
 export async function run(defer) {
   const [small, large] = [await Fission.start(defer, { split: true }), await Fission.start(defer, { split: true })];

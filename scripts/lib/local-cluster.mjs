@@ -33,8 +33,11 @@ export async function buildImages(images, build) {
   }
 }
 
-/** Runs a command inside a new cluster that has the images. The cluster is gone afterwards, unless `keep` is set. */
-export async function inLocalCluster(command, { keep = false } = {}) {
+/**
+ * Runs a command inside a new cluster that has the images. The cluster is gone afterwards, unless `keep` is set.
+ * `moreImages` maps the names of further images, which may build on the usual ones, to their build arguments.
+ */
+export async function inLocalCluster(command, { keep = false, moreImages = {} } = {}) {
   const step = (...args) => run(SCRIPT, args, { quiet: true });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interruption.abort());
   try {
@@ -42,6 +45,7 @@ export async function inLocalCluster(command, { keep = false } = {}) {
     for (const name of ['down', 'install', 'base-image', 'python-image', 'etcd-image', 'up']) await step(name);
     await step('load', 'etcd:local');
     await buildImages(imageNames(), (image, args) => step('build', image, ...args));
+    for (const [image, args] of Object.entries(moreImages)) await step('build', image, ...args);
     await run(SCRIPT, ['run', ...command]);
   } finally {
     if (!keep) await run(SCRIPT, ['down'], { signal: new AbortController().signal });

@@ -1,0 +1,40 @@
+// The platform and the apps' bare pods on the local cluster, which bench/cluster.mjs starts and deletes whole.
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { root } from '../../scripts/lib/checkout.mjs';
+import { imageNames } from '../../scripts/lib/local-cluster.mjs';
+import { TestCluster } from '../../test/cluster/support/cluster.mjs';
+import { Release } from '../../test/cluster/support/release.mjs';
+import { chosenApps } from './apps.mjs';
+import { baselineFile } from './baselines.mjs';
+import { Fission } from './fission.mjs';
+import { installed } from './installed-apps.mjs';
+
+async function install() {
+  const cluster = new TestCluster({ context: 'test', namespace: 'bench', images: imageNames(), local: true });
+  await cluster.findNode();
+  await cluster.createNamespace();
+  const fission = new Fission(await new Release(cluster, 'fission').install());
+  await fission.createWarm().then((first) => fission.remove(first));
+  return { cluster, fission };
+}
+
+let installation;
+
+/** Gives `{cluster, fission}`. The scenarios of a run share them, since an installation takes a minute. */
+export const clusterInstallation = () => (installation ??= install());
+
+/** The chosen apps, installed for the runtime images, each with the `image` of its bare pod and its `buildArguments`. */
+export function clusterApps() {
+  const [, pythonVersion] = /PYTHON_IMAGE=python:([\d.]+)/.exec(readFileSync(path.join(root, 'Dockerfile'), 'utf8'));
+  return chosenApps()
+    .map((app) => installed(app, { pythonVersion }))
+    .map((app) => ({
+      ...app,
+      image: `fission-ts-bench-${app.name}:test`,
+      buildArguments: [
+        ...['--file', baselineFile(`${app.runtime}.Dockerfile`)],
+        ...['--build-arg', `RUNTIME_IMAGE=${imageNames()[`${app.runtime}-runtime`]}`, app.context],
+      ],
+    }));
+}
