@@ -1,43 +1,57 @@
 import { messageOf } from '../../../api/errors.js';
 import type { Instance } from '../instances/instance.js';
 import type { Call } from './call.js';
+import { HttpTransport } from './http-transport.js';
 import { readResponseHead, type ResponseHead } from './response-head.js';
 import { type Failure, whyUnsent } from './retry-policy.js';
+import { SocketTransport } from './socket-transport.js';
 
 /** A caller who reads nothing for this long, or for the function's timeout if that is longer, is cut off. */
 const CALLER_STALL_MS = 60_000;
 const REASON_PHRASE = /^[\x20-\x7e]+$/;
 
-/** One sending of a call to one instance, and the relay of its answer. A subclass brings the transport. */
-export abstract class Attempt {
-  protected settled = false;
+/** Carries one attempt to its instance, and tells the attempt what comes back. */
+export interface Transport {
+  send(url: string, headers: string[]): void;
+  /** Lets go of the connection, which is fit for another call only if the exchange was `complete`. */
+  disconnect(complete: boolean): void;
+  /** Goes on reading an answer that `onData` paused. */
+  resume(): void;
+}
+
+/**
+ * One sending of a call to one instance, and the relay of its answer.
+ *
+ * The transports are not its subclasses, and nothing else that is made for each call may be a subclass either. The
+ * bundler redefines the name of every class, and then Node 20 cannot optimize the constructor of a subclass, nor any
+ * function that inlines it. It compiles them again and again, for as long as calls come.
+ */
+export class Attempt {
+  readonly transport: Transport;
+  settled = false;
   /** From here on, the call may have reached user code. */
-  protected handedOver = false;
-  private refusal: string | undefined;
+  handedOver = false;
+  private refusal: string | undefined = undefined;
   /** Bytes of the answer's body that are still to come. */
   private remaining = Infinity;
   private written = false;
-  private stalledAt: number | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private stalledAt: number | undefined = undefined;
+  private timer: NodeJS.Timeout | undefined = undefined;
 
   constructor(
-    protected readonly call: Call,
+    readonly call: Call,
     readonly instance: Instance,
     private readonly timeoutMs: number,
-  ) {}
-
-  abstract send(url: string, headers: string[]): void;
-  /** Lets go of the connection, which is fit for another call only if the exchange was `complete`. */
-  protected abstract disconnect(complete: boolean): void;
-  /** Goes on reading an answer that `onData` paused. */
-  protected abstract resume(): void;
+  ) {
+    this.transport = call.arrival.kind === 'websocket' ? new SocketTransport(this) : new HttpTransport(this);
+  }
 
   /** Ends the attempt without telling the call. */
   cancel(complete = false): void {
     if (this.settled) return;
     this.settled = true;
     this.stopClock();
-    this.disconnect(complete);
+    this.transport.disconnect(complete);
   }
 
   onConnect(): void {
@@ -67,11 +81,11 @@ export abstract class Attempt {
     else this.settle({ type: this.handedOver ? 'crashed' : whyUnsent(error), detail: messageOf(error) });
   }
 
-  protected readHead(raw: readonly (Buffer | string)[]): ResponseHead {
+  readHead(raw: readonly (Buffer | string)[]): ResponseHead {
     return readResponseHead(raw, this.instance.endpoint.native, this.call.requestId, this.call.cors);
   }
 
-  protected relayHead(status: number, raw: readonly (Buffer | string)[], reason: string): void {
+  relayHead(status: number, raw: readonly (Buffer | string)[], reason: string): void {
     if (this.settled || status < 200) return;
     const head = this.readHead(raw);
     // A refusal is read to its end, which keeps the connection.
@@ -87,18 +101,18 @@ export abstract class Attempt {
     else process.nextTick(Attempt.flush, this);
   }
 
-  protected relayEnd(): void {
+  relayEnd(): void {
     if (!this.settled && this.refusal === undefined && this.remaining > 0) this.call.response.end();
     this.settle(undefined, true);
   }
 
-  protected settle(failure: Failure | undefined, complete = false): void {
+  settle(failure: Failure | undefined, complete = false): void {
     if (this.settled) return;
     this.cancel(complete);
     this.call.attemptEnded(this, this.refusal === undefined ? failure : { type: 'refused', detail: this.refusal });
   }
 
-  protected stopClock(): void {
+  stopClock(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
   }
@@ -107,7 +121,7 @@ export abstract class Attempt {
     if (this.settled) return;
     this.stalledAt = undefined;
     this.timer?.refresh();
-    this.resume();
+    this.transport.resume();
   }
 
   /** A head that came with its body has left with it, in one packet. One that came alone must not wait for it. */

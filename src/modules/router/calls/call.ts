@@ -8,13 +8,11 @@ import type { Destination } from '../routes/route.js';
 import type { Version } from '../routes/version-cache.js';
 import { HUNG_UP } from '../telemetry/function-series.js';
 import type { CallTrace } from '../telemetry/tracing.js';
-import type { Attempt } from './attempt.js';
-import { HttpAttempt } from './http-attempt.js';
+import { Attempt } from './attempt.js';
 import { answerProblem, dropRest, problemFor, tooLarge } from './problems.js';
 import type { BodyOwner, RequestBody } from './request-body.js';
 import { type Caller, type Peer, requestHeaders } from './request-headers.js';
 import type { Failure } from './retry-policy.js';
-import { SocketAttempt } from './socket-attempt.js';
 import { urlForPlainImage } from './specialize-guard.js';
 
 /** A request as one of the router's ports hands it over. */
@@ -56,17 +54,17 @@ export class Call implements Waiter, BodyOwner, Caller {
   readonly peer: Peer;
   readonly requestId: string;
   readonly owner: boolean;
-  body: RequestBody | undefined;
+  body: RequestBody | undefined = undefined;
   /** The latest, even if it led to no version. */
-  destination: Destination | undefined;
-  assignment: Assignment | undefined;
+  destination: Destination | undefined = undefined;
+  assignment: Assignment | undefined = undefined;
   ended = false;
   status = HUNG_UP;
-  code: ErrorCode | undefined;
+  code: ErrorCode | undefined = undefined;
   /** Until the head of the answer. */
-  latencyMs: number | undefined;
-  private attempt: Attempt | undefined;
-  private deadline: NodeJS.Timeout | undefined;
+  latencyMs: number | undefined = undefined;
+  private attempt: Attempt | undefined = undefined;
+  private deadline: NodeJS.Timeout | undefined = undefined;
 
   constructor(
     readonly arrival: Arrival,
@@ -107,10 +105,9 @@ export class Call implements Waiter, BodyOwner, Caller {
       this.arrival.kind = 'plain';
       this.response.writeContinue();
     }
-    const Transport = this.arrival.kind === 'websocket' ? SocketAttempt : HttpAttempt;
-    this.attempt = new Transport(this, instance, version.timeoutSeconds * 1000);
+    this.attempt = new Attempt(this, instance, version.timeoutSeconds * 1000);
     const headers = requestHeaders(this, destination, version, this.trace?.sending(id));
-    this.attempt.send(native ? destination.url : urlForPlainImage(destination.url), headers);
+    this.attempt.transport.send(native ? destination.url : urlForPlainImage(destination.url), headers);
   }
 
   /** The head of the instance's answer is about to go to the caller. */

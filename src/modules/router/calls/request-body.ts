@@ -24,13 +24,13 @@ export interface BodyOwner {
  */
 export class RequestBody {
   /** A body that had arrived in full before it was first needed. Node's own buffer bounds it. */
-  private whole: Buffer | undefined;
+  private whole: Buffer | undefined = undefined;
   /** All that has been read, or undefined once some of it is gone. */
   private kept: Buffer[] | undefined = [];
   private charged = 0;
   private received = 0;
   private reading = false;
-  private outlet: Readable | undefined;
+  private outlet: Readable | undefined = undefined;
 
   constructor(
     private readonly request: IncomingMessage,

@@ -2,25 +2,27 @@ import type { RequestHandler } from 'http-proxy-middleware';
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { CONNECT_TIMEOUT_MS } from '../instances/connections.js';
-import { Attempt } from './attempt.js';
+import type { Attempt, Transport } from './attempt.js';
 import { headerRecord } from './hop-by-hop.js';
 
 const UPGRADE = ['connection', 'Upgrade', 'upgrade', 'websocket'];
 const NO_BYTES = Buffer.alloc(0);
 
 /** The request as the middleware is shown it. */
-type Handshake = IncomingMessage & { attempt: SocketAttempt };
+type Handshake = IncomingMessage & { transport: SocketTransport };
 
 /** A WebSocket, through http-proxy-middleware. It holds its place on the instance for as long as it is open. */
-export class SocketAttempt extends Attempt {
+export class SocketTransport implements Transport {
   private static middleware: Promise<RequestHandler<Handshake>> | undefined;
   private url = '/';
   private outgoing: ClientRequest | undefined;
   private answer: IncomingMessage | undefined;
   private tunnel: Socket | undefined;
 
+  constructor(private readonly attempt: Attempt) {}
+
   send(url: string, headers: string[]): void {
-    const { request } = this.call;
+    const { request } = this.attempt.call;
     const record = headerRecord([...headers, ...UPGRADE]);
     // Node's client and the middleware each want some headers as plain strings.
     const flat = Object.entries(record).map(
@@ -30,23 +32,23 @@ export class SocketAttempt extends Attempt {
       headers: { value: Object.fromEntries(flat) },
       // The middleware drops a request whose URL it cannot parse, and tells nobody.
       url: { value: '/' },
-      attempt: { value: this },
+      transport: { value: this },
     }) as Handshake;
     this.url = url;
-    (SocketAttempt.middleware ??= SocketAttempt.load())
+    (SocketTransport.middleware ??= SocketTransport.load())
       .then((middleware) => {
-        if (!this.settled) middleware.upgrade(handshake, request.socket, NO_BYTES);
+        if (!this.attempt.settled) middleware.upgrade(handshake, request.socket, NO_BYTES);
       })
-      .catch((error: unknown) => this.onError(error));
+      .catch((error: unknown) => this.attempt.onError(error));
   }
 
-  protected disconnect(complete: boolean): void {
+  disconnect(complete: boolean): void {
     if (!this.tunnel) this.outgoing?.destroy();
-    else if (complete) this.call.request.socket.destroySoon();
+    else if (complete) this.attempt.call.request.socket.destroySoon();
     else this.tunnel.destroySoon();
   }
 
-  protected resume(): void {
+  resume(): void {
     this.answer?.resume();
   }
 
@@ -54,10 +56,10 @@ export class SocketAttempt extends Attempt {
   private static async load(): Promise<RequestHandler<Handshake>> {
     const { createProxyMiddleware } = await import('http-proxy-middleware');
     return createProxyMiddleware<Handshake>({
-      router: ({ attempt }) => attempt.instance.endpoint.url,
+      router: ({ transport }) => transport.attempt.instance.endpoint.url,
       on: {
-        proxyReqWs: (outgoing, { attempt }) => attempt.adopt(outgoing),
-        error: (error, { attempt }) => attempt.onError(error),
+        proxyReqWs: (outgoing, { transport }) => transport.adopt(outgoing),
+        error: (error, { transport }) => transport.attempt.onError(error),
       },
     });
   }
@@ -70,37 +72,37 @@ export class SocketAttempt extends Attempt {
     outgoing.once('socket', (socket: Socket) => {
       // On anything but a 101 the middleware would close the caller's socket, and then no other instance could be tried.
       outgoing.removeAllListeners('response').on('response', (answer: IncomingMessage) => this.onAnswer(answer));
-      outgoing.removeAllListeners('error').on('error', (error) => this.onError(error));
+      outgoing.removeAllListeners('error').on('error', (error) => this.attempt.onError(error));
       const timer = setTimeout(() => outgoing.destroy(new Error('connect timed out')), CONNECT_TIMEOUT_MS);
       socket.once('close', () => clearTimeout(timer));
       socket.once('connect', () => {
         clearTimeout(timer);
-        this.onConnect();
+        this.attempt.onConnect();
       });
-      if (this.settled) outgoing.destroy();
+      if (this.attempt.settled) outgoing.destroy();
     });
   }
 
   /** Runs just before the middleware passes the answer on and joins the two sockets. */
   private onOpen(answer: IncomingMessage, tunnel: Socket): void {
     this.tunnel = tunnel;
-    this.stopClock();
-    answer.headers = headerRecord([...UPGRADE, ...this.readHead(answer.rawHeaders).headers]);
-    this.call.answering(101, undefined);
-    tunnel.once('close', () => this.settle(undefined, true));
+    this.attempt.stopClock();
+    answer.headers = headerRecord([...UPGRADE, ...this.attempt.readHead(answer.rawHeaders).headers]);
+    this.attempt.call.answering(101, undefined);
+    tunnel.once('close', () => this.attempt.settle(undefined, true));
   }
 
   private onAnswer(answer: IncomingMessage): void {
     this.answer = answer;
-    answer.on('error', (error) => this.onError(error));
-    answer.on('end', () => this.relayEnd());
+    answer.on('error', (error) => this.attempt.onError(error));
+    answer.on('end', () => this.attempt.relayEnd());
     answer.on('data', (chunk: Buffer) => {
-      if (!this.onData(chunk)) answer.pause();
+      if (!this.attempt.onData(chunk)) answer.pause();
     });
     try {
-      this.relayHead(answer.statusCode ?? 502, answer.rawHeaders, answer.statusMessage ?? '');
+      this.attempt.relayHead(answer.statusCode ?? 502, answer.rawHeaders, answer.statusMessage ?? '');
     } catch (error) {
-      this.onError(error);
+      this.attempt.onError(error);
     }
   }
 }
