@@ -1,11 +1,10 @@
 import { createReadStream, readdirSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { create } from 'tar/create';
-import type { WriteEntry } from 'tar/write-entry';
 import { hasCode, PlatformError } from '../../api/errors.js';
 import { INTERNAL_PATH } from '../../api/protocol/internal.js';
 import type { Peer } from '../fetcher/peer.js';
 import { outputFolder } from './fetch-source.js';
+import { packOutput } from './pack-output.js';
 
 /** The controller reads the whole archive through before it answers. */
 const ANSWER_TIMEOUT_MS = 300_000;
@@ -16,8 +15,7 @@ export async function uploadOutput(controller: Peer, ticket: string, folder: str
   if (readdirSync(cwd).length === 0)
     throw new PlatformError('function_load_failed', 'The builder left $DEPLOY_PKG empty.');
   const file = path.join(folder, 'out.tar.gz');
-  const onWriteEntry = (entry: WriteEntry): void => makeLinkRelative(entry, cwd);
-  create({ file, cwd, sync: true, gzip: true, portable: true, strict: true, onWriteEntry }, ['.']);
+  packOutput(cwd, file);
 
   const headers = {
     authorization: `Bearer ${ticket}`,
@@ -31,11 +29,4 @@ export async function uploadOutput(controller: Peer, ticket: string, folder: str
     if (!hasCode(cause, 'invalid_argument', 'payload_too_large')) throw cause;
     throw new PlatformError('function_load_failed', `The build's output was refused: ${cause.message}`, { cause });
   }
-}
-
-/** The output is unpacked elsewhere, and some tools, npm on Windows among them, link by absolute path. */
-function makeLinkRelative(entry: WriteEntry, root: string): void {
-  const { type, linkpath = '', absolute } = entry;
-  if (type !== 'SymbolicLink' || !path.isAbsolute(linkpath) || path.relative(root, linkpath).startsWith('..')) return;
-  entry.linkpath = path.relative(path.dirname(absolute), linkpath).replaceAll(path.sep, '/') || '.';
 }

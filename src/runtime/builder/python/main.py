@@ -1,9 +1,8 @@
 """The built-in builder for Python: copies $SRC_PKG to $DEPLOY_PKG, and installs its requirements there."""
 
-import compileall
 import importlib.util
+import json
 import os
-import py_compile
 import shutil
 import subprocess
 import sys
@@ -30,14 +29,38 @@ def install(project: Path, packages: Path) -> None:
         sys.exit("pip could not install the requirements.")
 
 
+def forget_origins(source: Path, packages: Path) -> None:
+    """Drops pip's notes on where local packages came from: that folder is gone after the build, and new in each."""
+    for note in packages.glob("*.dist-info/direct_url.json"):
+        if json.loads(note.read_bytes())["url"].startswith(source.as_uri()):
+            note.unlink()
+            record = note.with_name("RECORD")
+            own_line = f"{note.parent.name}/{note.name},".encode()
+            lines = record.read_bytes().splitlines(keepends=True)
+            record.write_bytes(b"".join(line for line in lines if not line.startswith(own_line)))
+
+
+def compile_all(output: Path) -> None:
+    """Makes the same bytecode in each build. A file that does not compile is reported if it is ever imported."""
+    # Bytecode that goes by file times would be stale once unpacked, and each cold start would compile it again.
+    # The build's folder is left out of it, since an import fills in the real path anyway.
+    options = ["-qq", "-f", "--invalidation-mode=checked-hash", "-s", str(output)]
+    # Before Python 3.11, the order of a constant set in bytecode follows the hash seed.
+    env = {**os.environ, "PYTHONHASHSEED": "0"}
+    # In the source folder, a user's module could be imported in place of one of Python's.
+    subprocess.run(
+        [sys.executable, "-m", "compileall", *options, output], cwd=Path(__file__).parent, env=env, check=False
+    )
+
+
 def build(source: Path, output: Path) -> None:
     shutil.copytree(source, output, symlinks=True, dirs_exist_ok=True)
     project = project_in(source)
     packages = output / ".packages"
     if (project / "requirements.txt").is_file() and not packages.exists():
         install(project, packages)
-    # Bytecode that goes by file times would be stale once unpacked, and each cold start would compile it again.
-    compileall.compile_dir(output, quiet=2, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
+        forget_origins(source, packages)
+    compile_all(output)
 
 
 def main() -> None:
