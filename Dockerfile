@@ -28,7 +28,7 @@ COPY --from=build /app/dist/api dist/api
 COPY --from=build /app/dist/runtime dist/runtime
 USER 1000:1000
 EXPOSE 8888
-CMD ["node", "/app/dist/runtime/node/main.js"]
+CMD ["node", "--expose-internals", "/app/dist/runtime/node/main.js"]
 
 FROM node-runtime AS shell-runtime
 CMD ["node", "/app/dist/runtime/shell/main.js"]

@@ -13,6 +13,14 @@ const LEFT_OUT = [
 ];
 const REQUIRE = `import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);`;
 
+/** The Node runtime hooks the loader of ES modules, which it can do only before that loader's first use. */
+const AS_COMMONJS = {
+  format: 'cjs',
+  splitting: false,
+  define: { 'import.meta.url': 'importMetaUrl' },
+  banner: { js: `'use strict'; const importMetaUrl = require('node:url').pathToFileURL(__filename).href;` },
+};
+
 const onlyStartUpLibraries = (dist) => ({
   name: 'only-start-up-libraries',
   setup: ({ onResolve }) =>
@@ -29,8 +37,10 @@ function bundle(outdir, options) {
 
 export async function bundlePrograms(dist) {
   const runtimes = ['node', 'shell'].map((name) => path.join(dist, 'runtime', name));
+  const [node, shell] = runtimes;
   const results = await Promise.all([
-    ...runtimes.map((folder) => bundle(folder)),
+    bundle(node, AS_COMMONJS),
+    bundle(shell),
     bundle(dist, {
       plugins: [onlyStartUpLibraries(dist)],
       external: LEFT_OUT,
@@ -46,5 +56,6 @@ export async function bundlePrograms(dist) {
     await mkdir(path.dirname(file.path), { recursive: true });
     await writeFile(file.path, file.contents);
   }
+  await writeFile(path.join(node, 'package.json'), '{ "type": "commonjs" }\n');
   return results;
 }

@@ -7,6 +7,8 @@ export const FETCHER_PATH = {
    * earlier ticket was taken. A ticket that the controller does not redeem leaves the fetcher unused.
    */
   specialize: '/v1/specialize',
+  /** GET: 200 once the loaded version has a load pack, or has failed to get one. */
+  prepared: '/v1/prepared',
   /** GET: a `FetcherState`. */
   state: '/v1/state',
   /** GET: 200 once the runtime listens and the fetcher has warmed itself. */

@@ -13,6 +13,10 @@ export const INTERNAL_PATH = {
   stepResult: '/internal/step-result',
   /** Controller, POST a `Redemption`, with no token: one JSON line, a `CodeManifest`, and then the code's bytes. */
   redeem: '/internal/redeem',
+  /** Controller, GET with a manifest's `grant` as the bearer token: the code's bytes. */
+  code: '/internal/code',
+  /** Controller, likewise: GET the version's load pack, or PUT a new one with a `PackReport` as the query. */
+  pack: '/internal/pack',
   /** Controller, PUT a tar.gz with an `upload` ticket as the bearer token. Ends the version's `build` step. */
   buildOutput: '/internal/build-output',
   /** Router admin and pool manager, POST `{revision}`: 204 once that revision is in force there. */
@@ -32,13 +36,37 @@ export interface Redemption {
   ticket: string;
   /** The redeemer's own id, which must be the ticket's. */
   instance: string;
+  /** The controller may then send a `grant` in place of the code. */
+  takesGrant?: boolean;
+}
+
+export interface Checksum {
+  size: number;
+  sha256: string;
+}
+
+export const MAX_PACK_BYTES = 64 * 1024 * 1024;
+
+export interface StoredPack extends Checksum {
+  /** A runtime can use the pack only if this is its own key. */
+  key: string;
+}
+
+export interface PackReport {
+  /** The `sha256` of the pack that the version has so far, if it has one. */
+  replaces?: string | undefined;
+  /** Without a key there is no body, and the version is left without a pack. */
+  key?: string;
+  /** What the pack holds, or why there is none. */
+  note: string;
 }
 
 /** Describes the bytes that follow it. A `run` ticket gives what should be loaded, a `build` ticket the source. */
-export interface CodeManifest extends VersionRef {
+export interface CodeManifest extends VersionRef, Checksum {
   format: CodeFormat;
-  size: number;
-  sha256: string;
+  /** If set, no bytes follow. It lets the fetcher get the code when it needs it, and get and replace the pack. */
+  grant?: string;
+  pack?: StoredPack | undefined;
   limits: UnpackLimits;
   filename?: string;
   entrypoint?: string;

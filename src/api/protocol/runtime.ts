@@ -4,6 +4,11 @@ import type { Signature } from '../resources/defaults.js';
 export const RUNTIME_PORT = 8888;
 export const FETCHER_PORT = 8000;
 export const SPECIALIZE_PATH = '/v2/specialize';
+/** POST, from the fetcher. It is answered once the instance has used something beyond its pack, or 204 when it stops recording. */
+export const RECORDING_PATH = '/v2/recording';
+
+/** Node must start the Node runtime with this, or it cannot use load packs. */
+export const NODE_RUNTIME_FLAG = '--expose-internals';
 
 /** Variables that our runtimes read at start. */
 export const RUNTIME_ENV = {
@@ -29,8 +34,29 @@ export interface SpecializeRequest {
     env: Record<string, string>;
     requestsPerInstance: number;
     timeoutSeconds: number;
+    /** Only for a runtime that has named a pack key. It then records what it uses. */
+    pack?: PackOrder | undefined;
+    /** The `.sh` files of an archive, which spares a runtime the search through all of it. */
+    scripts?: string[] | undefined;
   };
 }
+
+export interface PackOrder {
+  /** The load pack, if there is one yet. */
+  file?: string | undefined;
+  /** If set, `filepath` is still an empty folder. The files will appear here, for the runtime to move into its place. */
+  tree?: string;
+}
+
+/** If the files cannot be had, the reason appears under the name of `tree` with this ending. */
+export const TREE_FAILED_SUFFIX = '.failed';
+/** An instance whose files have not come by then ends. */
+export const TREE_WAIT_MS = 300_000;
+/** For how long after its start an instance adds to its version's pack, and keeps the pack in memory. */
+export const PREPARING_MS = 600_000;
+
+/** The key of the packs that a runtime can use, or why it can use none. */
+export type PackSupport = { key: string } | { reason: string };
 
 /** Our runtimes strip these from a function's own reply, and the router strips them from callers' requests. */
 export const RUNTIME_HEADER = {
@@ -54,6 +80,8 @@ export interface RuntimeState {
   /** Set once a function is loaded. */
   uid?: string;
   inFlight: number;
+  /** Given until a function is loaded, by a runtime that knows of load packs. */
+  packs?: PackSupport;
 }
 
 /** A runtime keeps idle connections longer than the router, so that it never closes one that is about to be used. */

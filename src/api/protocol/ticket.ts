@@ -4,7 +4,8 @@ import type { VersionRef } from './pool.js';
 
 /** Lets one instance or build fetch, or upload the build output of, one version. */
 export interface Ticket extends VersionRef {
-  purpose: 'run' | 'build' | 'upload';
+  /** The pool manager signs the first three, each for one use. A `grant` is the controller's answer to `run`. */
+  purpose: 'run' | 'build' | 'upload' | 'grant';
   instance: string;
   /** Milliseconds since the epoch. */
   expires: number;

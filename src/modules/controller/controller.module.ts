@@ -17,6 +17,8 @@ import { Uploads } from './functions/code/uploads.js';
 import { FunctionStore } from './functions/function-store.js';
 import { FunctionsController } from './functions/functions.controller.js';
 import { BuildLogs } from './functions/steps/build-logs.js';
+import { GrantsController } from './functions/packs/grants.controller.js';
+import { PackStore } from './functions/packs/pack-store.js';
 import { Redeemer } from './functions/steps/redeemer.js';
 import { StepsController } from './functions/steps/steps.controller.js';
 import { Steps } from './functions/steps/steps.js';
@@ -61,6 +63,7 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     ValidateController,
     WatchController,
     StepsController,
+    GrantsController,
   ],
   providers: [
     FunctionStore,
@@ -74,6 +77,7 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     Steps,
     Tickets,
     Redeemer,
+    PackStore,
     BuildLogs,
     Relay,
     Invoker,

@@ -24,6 +24,8 @@ const MAX_LOOKUPS_PER_VERSION = 1000;
 const RECOVERY_WAIT_MS = 500;
 /** How long a verified version has to go live, or to become a canary, before it loses its instance. */
 const GOING_LIVE_MS = 5000;
+/** How long a deploy waits for its version's load pack. It goes live without one after that. */
+const PREPARING_MS = 15_000;
 /** How long a hand-over waits for loads that have begun. */
 const HAND_OVER_MS = 3000;
 
@@ -89,8 +91,14 @@ export class GenericPoolManager {
   async verify({ name, uid }: VersionRef, signal: AbortSignal): Promise<void> {
     const version = this.activate(await this.catalog.read(name, uid));
     await this.instanceOf(version, signal);
-    version.retired = false;
-    version.unconfirmedSince = performance.now() + GOING_LIVE_MS;
+    const keepFor = (ms: number): void => {
+      version.retired = false;
+      version.unconfirmedSince = performance.now() + ms;
+    };
+    keepFor(PREPARING_MS);
+    // With its pack stored first, no cold call to the version has to do without one.
+    await within(Promise.all(version.inState('serving').map(({ id }) => this.backend.prepared(id))), PREPARING_MS);
+    keepFor(GOING_LIVE_MS);
   }
 
   private readySettings(name: string, uid: string | undefined): FunctionSettings | undefined {
@@ -149,7 +157,7 @@ export class GenericPoolManager {
       this.pools.of(listed.environment.name).touch();
       this.capacity.balanceSoon();
       this.keepWarm(listed);
-    }
+    } else this.backend.forget?.(name);
     for (const version of this.versions.named(name)) {
       if (!listed) version.deleted = true;
       this.autoscaler.reconcile(version);

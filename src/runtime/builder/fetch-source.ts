@@ -4,6 +4,7 @@ import type { Redemption } from '../../api/protocol/internal.js';
 import type { Peer } from '../fetcher/peer.js';
 import { placeCode } from '../fetcher/place.js';
 import { redeem } from '../fetcher/redeem.js';
+import type { unpackCode } from '../file-work/unpack-code.js';
 
 export type BuildVariables = Record<string, string> & { SRC_PKG: string; DEPLOY_PKG: string };
 
@@ -15,6 +16,7 @@ export async function fetchSource(
   redemption: Redemption,
   folder: string,
   signal?: AbortSignal,
+  unpack?: typeof unpackCode,
 ): Promise<BuildVariables> {
   const source = path.resolve(folder, 'src');
   const output = outputFolder(folder);
@@ -26,7 +28,7 @@ export async function fetchSource(
 
   const delivery = await redeem(controller, redemption, signal);
   const { format, filename = '', env } = delivery.manifest;
-  await placeCode(delivery, incoming, signal);
+  await placeCode(delivery, incoming, signal, unpack);
   if (format === 'file') {
     await mkdir(source);
     await rename(incoming, path.join(source, path.win32.basename(filename).replace(/^\.*$/, 'source')));

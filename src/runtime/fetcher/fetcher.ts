@@ -1,7 +1,10 @@
 import { readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { connect } from 'node:net';
+import path from 'node:path';
 import { PlatformError } from '../../api/errors.js';
 import type { FetcherState, Specialization } from '../../api/protocol/fetcher.js';
+import { directSupply } from './code-supply.js';
 import type { Peer } from './peer.js';
 import { RuntimeClient } from './runtime-client.js';
 import { CODE_NAME, specialize } from './specialize.js';
@@ -26,6 +29,8 @@ export interface FetcherSettings {
 
 /** The life of a sidecar: generic, and then used for one version, ever. */
 export class Fetcher {
+  /** Resolves once the loaded version has a load pack, or has failed to get one. */
+  prepared: Promise<void> = Promise.resolve();
   private current: FetcherState = { phase: 'generic' };
   private readonly runtime: RuntimeClient;
   private ticketsInCheck = 0;
@@ -63,10 +68,14 @@ export class Fetcher {
     }
     const { controller, instance, folder } = this.settings;
     const won = { name: '', uid: '' };
+    const downloads = path.join(folder, `${CODE_NAME}.downloads`);
+    const background: Promise<unknown>[] = [];
     this.ticketsInCheck++;
     try {
-      const result = await specialize({
+      const { specialization: result, prepared } = await specialize({
         ...{ controller, instance, folder, ticket },
+        supply: directSupply(downloads),
+        onBackground: (work) => background.push(work),
         runtime: this.runtime,
         signal: AbortSignal.timeout(SPECIALIZE_TIMEOUT_MS),
         onRedeemed: ({ name, uid }) => {
@@ -76,7 +85,12 @@ export class Fetcher {
       });
       this.current = { phase: 'specialized', ...won, native: result.native };
       if (!result.native) this.watch = setInterval(() => void this.check(), PLAIN_WATCH_MS);
+      this.prepared = prepared;
       controller.release();
+      void Promise.all(background)
+        .then(() => rm(downloads, { recursive: true, force: true }))
+        .catch(() => undefined)
+        .then(() => controller.closeIdle());
       return result;
     } catch (error) {
       if (won.uid !== '') this.fail();

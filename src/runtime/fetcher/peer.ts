@@ -15,7 +15,7 @@ export interface PeerRequest {
   method?: string;
   headers?: Record<string, string>;
   json?: unknown;
-  body?: Readable;
+  body?: Readable | undefined;
   signal?: AbortSignal | undefined;
   /** Bounds the wait for the answer, and each silence in it; 0 for no bound. */
   silenceMs?: number;
@@ -60,10 +60,23 @@ export class Peer {
 
   /** Like `send`, but an answer of 300 or more is thrown. */
   async expect(path: string, request?: PeerRequest): Promise<IncomingMessage> {
-    const response = await this.send(path, request);
+    const response = await this.send(path, request).catch((error: unknown) => {
+      // A connection that was kept open may have outlived its server.
+      if (request?.body || !wasReset((error as Error).cause)) throw error;
+      this.closeIdle();
+      return this.send(path, request);
+    });
     if (succeeded(response)) return response;
     const problem = problemIn(response, await this.text(response));
     throw problem ?? this.unreachable(`the status was ${String(response.statusCode)}`);
+  }
+
+  async *chunksOf(response: IncomingMessage): AsyncGenerator<Buffer, void> {
+    try {
+      yield* response as AsyncIterable<Buffer>;
+    } catch (cause) {
+      throw this.unreachable(cause);
+    }
   }
 
   unreachable(cause: unknown): PlatformError {
@@ -83,6 +96,10 @@ export class Peer {
   close(): void {
     this.agent.destroy();
   }
+}
+
+function wasReset(cause: unknown): boolean {
+  return ['ECONNRESET', 'EPIPE'].includes((cause as NodeJS.ErrnoException | undefined)?.code ?? '');
 }
 
 export const succeeded = ({ statusCode = 500 }: IncomingMessage): boolean => statusCode < 300;

@@ -1,5 +1,4 @@
-import type { IncomingMessage } from 'node:http';
-import { hasCode, PlatformError } from '../../api/errors.js';
+import { PlatformError } from '../../api/errors.js';
 import { type CodeManifest, INTERNAL_PATH, type Redemption } from '../../api/protocol/internal.js';
 import type { Peer } from './peer.js';
 
@@ -17,15 +16,8 @@ export interface Delivery {
 
 /** Trades a ticket for what it grants. Resolves as soon as the manifest is in. */
 export async function redeem(controller: Peer, json: Redemption, signal?: AbortSignal): Promise<Delivery> {
-  const ask = (): Promise<IncomingMessage> => controller.expect(INTERNAL_PATH.redeem, { method: 'POST', json, signal });
-  const response = await ask().catch((error: unknown) => {
-    // A connection that was kept open may have outlived its controller.
-    if (!hasCode(error, 'unavailable') || !wasReset(error.cause)) throw error;
-    controller.closeIdle();
-    return ask();
-  });
-
-  const chunks = chunksOf(response, controller);
+  const response = await controller.expect(INTERNAL_PATH.redeem, { method: 'POST', json, signal });
+  const chunks = controller.chunksOf(response);
   const head: Buffer[] = [];
   try {
     for (let size = 0; size <= MAX_MANIFEST_BYTES;) {
@@ -35,8 +27,11 @@ export async function redeem(controller: Peer, json: Redemption, signal?: AbortS
       head.push(end < 0 ? next.value : next.value.subarray(0, end));
       size += next.value.length;
       if (end < 0) continue;
+      const manifest = JSON.parse(Buffer.concat(head).toString()) as CodeManifest;
+      // Nothing follows a manifest with a grant. Reading to the end frees the connection for the next request.
+      if (manifest.grant !== undefined) await chunks.next();
       return {
-        manifest: JSON.parse(Buffer.concat(head).toString()) as CodeManifest,
+        manifest,
         bytes: resume(next.value.subarray(end + 1), chunks),
         discard: () => response.destroy(),
       };
@@ -47,18 +42,6 @@ export async function redeem(controller: Peer, json: Redemption, signal?: AbortS
   }
   response.destroy();
   throw new PlatformError('unavailable', `${controller.url} answered, but not as the controller.`);
-}
-
-function wasReset(cause: unknown): boolean {
-  return ['ECONNRESET', 'EPIPE'].includes((cause as NodeJS.ErrnoException | undefined)?.code ?? '');
-}
-
-async function* chunksOf(response: IncomingMessage, controller: Peer): AsyncGenerator<Buffer, void> {
-  try {
-    yield* response as AsyncIterable<Buffer>;
-  } catch (cause) {
-    throw controller.unreachable(cause);
-  }
 }
 
 async function* resume(first: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -1,20 +1,27 @@
 import { PlatformError } from '../../api/errors.js';
-import type { CodeManifest } from '../../api/protocol/internal.js';
+import { type CodeManifest, MAX_PACK_BYTES } from '../../api/protocol/internal.js';
 import {
+  type PackSupport,
+  RECORDING_PATH,
   RUNTIME_HEADER,
   RUNTIME_KEEP_ALIVE_MS,
   type RuntimeState,
   SPECIALIZE_PATH,
   type SpecializeRequest,
 } from '../../api/protocol/runtime.js';
-import { Peer, problemIn, succeeded } from './peer.js';
+import { Peer, problemIn, readUpTo, succeeded } from './peer.js';
 
 /** A request this often keeps a connection open, to a runtime or to the controller. */
 export const KEEP_WARM_MS = RUNTIME_KEEP_ALIVE_MS / 3;
 
 const MAX_QUOTED_CHARS = 2000;
 
+export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scripts'>;
+
 export class RuntimeClient extends Peer {
+  /** What the runtime has said about load packs in a probe, if anything. */
+  packs: PackSupport | undefined;
+
   constructor(url: string) {
     super('runtime', url);
   }
@@ -22,16 +29,33 @@ export class RuntimeClient extends Peer {
   /** Only for a runtime that is known to be ours. It leaves a connection open for `load`. */
   async probe(signal?: AbortSignal): Promise<RuntimeState> {
     const response = await this.expect('/', { headers: { [RUNTIME_HEADER.probe]: '1' }, signal });
-    return JSON.parse(await this.text(response)) as RuntimeState;
+    const state = JSON.parse(await this.text(response)) as RuntimeState;
+    this.packs ??= state.packs;
+    return state;
+  }
+
+  /** Waits until the instance has used something that its pack lacks. Gives nothing once it has stopped recording. */
+  async recording(): Promise<Buffer | undefined> {
+    const response = await this.expect(RECORDING_PATH, { method: 'POST', silenceMs: 0 });
+    const bytes = await readUpTo(response, MAX_PACK_BYTES).catch((cause: unknown) =>
+      Promise.reject(this.unreachable(cause)),
+    );
+    if (bytes.length > MAX_PACK_BYTES) throw new Error(`it would have more than ${MAX_PACK_BYTES} bytes`);
+    return bytes.length === 0 ? undefined : bytes;
   }
 
   /** Has the runtime load the code at `filepath`, and tells whether it is one of ours. */
-  async load(filepath: string, manifest: CodeManifest, signal: AbortSignal): Promise<{ native: boolean }> {
+  async load(
+    filepath: string,
+    manifest: CodeManifest,
+    { pack, scripts }: LoadExtras,
+    signal: AbortSignal,
+  ): Promise<{ native: boolean }> {
     const { name, uid, filename, entrypoint = '', signature, env, requestsPerInstance, timeoutSeconds } = manifest;
     const json: SpecializeRequest = {
       filepath,
       functionName: entrypoint,
-      fission: { name, uid, filename, signature, env, requestsPerInstance, timeoutSeconds },
+      fission: { name, uid, filename, signature, env, requestsPerInstance, timeoutSeconds, pack, scripts },
     };
     const response = await this.send(SPECIALIZE_PATH, { method: 'POST', json, signal, silenceMs: 0 }).catch(
       (error: unknown) => {

@@ -17,11 +17,14 @@ const SERVER_OPTIONS = {
   noDelay: true,
 };
 
-export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | 'specialize'>): Server {
+export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | 'specialize' | 'prepared'>): Server {
   const answer = async (request: IncomingMessage): Promise<object> => {
     switch (`${request.method ?? ''} ${request.url ?? ''}`) {
       case `POST ${FETCHER_PATH.specialize}`:
         return fetcher.specialize(await readTicket(request));
+      case `GET ${FETCHER_PATH.prepared}`:
+        await fetcher.prepared;
+        return {};
       case `GET ${FETCHER_PATH.state}`:
         await fetcher.check();
         return fetcher.state;

@@ -50,6 +50,7 @@ async function serve(env: NodeJS.ProcessEnv): Promise<void> {
 async function warmServer(): Promise<void> {
   const server = createSidecarServer({
     state: { phase: 'generic' },
+    prepared: Promise.resolve(),
     check: () => Promise.resolve(true),
     specialize: () => Promise.resolve({ native: true, fetchMs: 0, loadMs: 0 }),
   });

@@ -1,40 +1,108 @@
+import { mkdirSync } from 'node:fs';
 import path from 'node:path';
+import { messageOf, PlatformError } from '../../api/errors.js';
 import type { Specialization } from '../../api/protocol/fetcher.js';
 import type { CodeManifest, Redemption } from '../../api/protocol/internal.js';
+import type { CodeSupply } from './code-supply.js';
+import { Grant } from './grant.js';
+import { deliverLateTree } from './late-tree.js';
+import { PackKeeper } from './pack-keeper.js';
 import type { Peer } from './peer.js';
-import { placeCode } from './place.js';
+import { placeCode, placingFailed } from './place.js';
 import { redeem } from './redeem.js';
-import type { RuntimeClient } from './runtime-client.js';
+import type { LoadExtras, RuntimeClient } from './runtime-client.js';
 
 /** What the code is called in the shared folder, be it a file or a folder. */
 export const CODE_NAME = 'deployarchive';
 
-export interface SpecializeJob extends Redemption {
+export interface SpecializeJob extends Pick<Redemption, 'ticket' | 'instance'> {
   controller: Peer;
   runtime: RuntimeClient;
+  supply: CodeSupply;
   /** The folder that the runtime can read. */
   folder: string;
   signal: AbortSignal;
+  /** Says that the instance has ended, where the fetcher outlives it. */
+  ended?: AbortSignal;
   /** Called once the controller has honoured the ticket, before anything is written. It may refuse by throwing. */
   onRedeemed?: (manifest: CodeManifest) => void;
+  /** Is given the work that goes on after the load, or after its failure. That work never rejects. */
+  onBackground: (work: Promise<unknown>) => void;
+}
+
+export interface Specialized {
+  specialization: Specialization;
+  /** Resolves once the version has a pack, or has failed to get one. Never rejects. */
+  prepared: Promise<void>;
 }
 
 /** The cold path: from a ticket to a runtime that holds the function. */
-export async function specialize(job: SpecializeJob): Promise<Specialization> {
-  const { controller, runtime, ticket, instance, signal } = job;
+export async function specialize(job: SpecializeJob): Promise<Specialized> {
+  const { controller, runtime, supply, ticket, instance, signal } = job;
   const started = performance.now();
-  const delivery = await redeem(controller, { ticket, instance }, signal);
+  const delivery = await redeem(controller, { ticket, instance, takesGrant: true }, signal);
+  const { manifest } = delivery;
   try {
-    job.onRedeemed?.(delivery.manifest);
+    job.onRedeemed?.(manifest);
   } catch (error) {
     delivery.discard();
     throw error;
   }
   const filepath = path.join(job.folder, CODE_NAME);
-  await placeCode(delivery, filepath, signal);
+  const grant = manifest.grant === undefined ? undefined : new Grant(controller, manifest);
+  const keeper = grant && runtime.packs && new PackKeeper(grant, supply, runtime, runtime.packs);
+  const extras: LoadExtras = grant
+    ? await supplyCode(job, grant, keeper, filepath)
+    : await placeCode(delivery, filepath, signal);
+  const usesPack = extras.pack?.file !== undefined;
+
   const fetched = performance.now();
-  const { native } = await runtime.load(filepath, delivery.manifest, signal);
-  // The router makes its own connections.
-  runtime.release();
-  return { native, fetchMs: fetched - started, loadMs: performance.now() - fetched };
+  const { native } = await runtime.load(filepath, manifest, extras, signal).catch(async (cause: unknown) => {
+    if (!usesPack) throw cause;
+    // Only a load without the pack can show that the code is to blame, and that takes another instance.
+    await keeper?.discard();
+    throw new PlatformError('unavailable', `The load with a load pack failed: ${messageOf(cause)}`, { cause });
+  });
+  const specialization = { native, fetchMs: fetched - started, loadMs: performance.now() - fetched };
+
+  const prepared = new Promise<void>((resolve) => {
+    if (!keeper || usesPack) resolve();
+    // The router makes its own connections.
+    if (keeper) job.onBackground(keeper.run(resolve).then(() => runtime.release()));
+    else runtime.release();
+  });
+  return { specialization, prepared };
+}
+
+/** Waits for the files only if there is neither a copy of them at hand nor a pack to start from. */
+async function supplyCode(
+  { supply, signal, ended, onBackground }: SpecializeJob,
+  grant: Grant,
+  keeper: PackKeeper | undefined,
+  filepath: string,
+): Promise<LoadExtras> {
+  const file = keeper && (await unlessAborted(keeper.fetch(), signal));
+  const pack = keeper && { file };
+  const ready = supply.placeAtOnce?.(grant, filepath);
+  if (ready) return { ...ready, pack };
+
+  if (file !== undefined && grant.manifest.format !== 'file') {
+    const tree = `${filepath}.tree`;
+    mkdirSync(filepath);
+    onBackground(deliverLateTree(() => supply.place(grant, tree), tree, ended));
+    return { pack: { file, tree } };
+  }
+  const placing = supply.place(grant, filepath).catch((cause: unknown) => Promise.reject(placingFailed(cause)));
+  onBackground(placing.catch(() => undefined));
+  return { ...(await unlessAborted(placing, signal)), pack };
+}
+
+/** The work itself goes on, as other instances may be waiting for the same download. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(signal.reason as Error);
+    if (signal.aborted) giveUp();
+    signal.addEventListener('abort', giveUp);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
+  });
 }

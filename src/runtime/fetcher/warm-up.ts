@@ -4,6 +4,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { type CodeFormat, type CodeManifest, INTERNAL_PATH } from '../../api/protocol/internal.js';
+import { type CodeSupply, directSupply } from './code-supply.js';
 import { http, Peer } from './peer.js';
 import { RuntimeClient } from './runtime-client.js';
 import { specialize } from './specialize.js';
@@ -16,15 +17,17 @@ const SAMPLES: Record<CodeFormat, string> = {
 };
 const ROUNDS: CodeFormat[] = ['zip', 'tar.gz', 'file', 'zip', 'tar.gz', 'file'];
 const TIMEOUT_MS = 30_000;
+/** No function can have this name. */
+export const WARM_UP_NAME = 'warm up';
 
 /**
  * Runs the cold path against a stand-in for the controller and the runtime, so that the first real call finds the
  * archive libraries loaded and its code compiled. Leaves nothing in `scratch`'s place.
  */
-export async function warmUp(scratch: string): Promise<void> {
-  let answer: Buffer | undefined;
+export async function warmUp(scratch: string, supply?: CodeSupply): Promise<void> {
+  let answers: Record<string, Buffer | undefined> = {};
   const server = http.createServer((request, response) => {
-    request.resume().on('end', () => response.end(request.url === INTERNAL_PATH.redeem ? answer : undefined));
+    request.resume().on('end', () => response.end(answers[request.url ?? '']));
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -32,10 +35,17 @@ export async function warmUp(scratch: string): Promise<void> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
     for (const format of ROUNDS) {
-      answer = deliveryOf(format);
+      answers = answersFor(format);
       const folder = path.join(scratch, randomUUID());
       await mkdir(folder, { recursive: true, mode: 0o700 });
-      await specialize({ controller, runtime: new RuntimeClient(url), folder, ticket: '', instance: '', signal });
+      const runtime = Object.assign(new RuntimeClient(url), { packs: { key: WARM_UP_NAME } });
+      const background: Promise<unknown>[] = [];
+      await specialize({
+        ...{ controller, runtime, folder, signal, ticket: '', instance: '', ended: signal },
+        supply: supply ?? directSupply(path.join(folder, 'downloads')),
+        onBackground: (work) => background.push(work),
+      });
+      await Promise.all(background);
     }
   } finally {
     controller.close();
@@ -44,20 +54,24 @@ export async function warmUp(scratch: string): Promise<void> {
   }
 }
 
-function deliveryOf(format: CodeFormat): Buffer {
+/** As the controller does, this sends a small file at once, and a grant for an archive. */
+function answersFor(format: CodeFormat): Record<string, Buffer> {
   const bytes = Buffer.from(SAMPLES[format], 'base64');
+  const checksum = { size: bytes.length, sha256: createHash('sha256').update(bytes).digest('hex') };
   const manifest: CodeManifest = {
-    name: 'warm-up',
-    uid: 'warm-up',
-    format,
-    size: bytes.length,
-    sha256: createHash('sha256').update(bytes).digest('hex'),
+    ...{ name: WARM_UP_NAME, uid: WARM_UP_NAME, format, ...checksum },
+    ...(format !== 'file' && { grant: '', pack: { key: WARM_UP_NAME, ...checksum } }),
     limits: { maxBytes: 1, maxEntries: 1 },
     env: {},
     requestsPerInstance: 1,
     timeoutSeconds: 1,
   };
-  return Buffer.concat([Buffer.from(`${JSON.stringify(manifest)}\n`), bytes]);
+  const line = Buffer.from(`${JSON.stringify(manifest)}\n`);
+  return {
+    [INTERNAL_PATH.redeem]: format === 'file' ? Buffer.concat([line, bytes]) : line,
+    [INTERNAL_PATH.code]: bytes,
+    [INTERNAL_PATH.pack]: bytes,
+  };
 }
 
 /** Opens or renews a connection to the controller ahead of need. If it is down, the next ticket will say so. */

@@ -12,3 +12,4 @@ export const stream = process.getBuiltinModule('node:stream');
 export const url = process.getBuiltinModule('node:url');
 export const util = process.getBuiltinModule('node:util');
 export const vm = process.getBuiltinModule('node:vm');
+export const childProcess = process.getBuiltinModule('node:child_process');

@@ -1,12 +1,21 @@
 import { loadFunction } from './loading/load-function.js';
 import { captureOutput } from './logs/capture-output.js';
+import { Packs } from './pack/packs.js';
+import { preloadBuiltIns } from './preload.js';
 import { runRuntime } from './server/run.js';
 
+// The build makes this file CommonJS. No function should take it for its app's main module.
+Reflect.deleteProperty(process, 'mainModule');
 captureOutput();
-await runRuntime({
-  load: loadFunction,
-  samples: [
-    'module.exports = async ({ request }) => ({ status: 200, headers: { a: "b" }, body: request.query });',
-    'export default async function (context) { return "warm"; }',
-  ],
-});
+const packs = new Packs();
+void preloadBuiltIns().then(() =>
+  runRuntime({
+    load: (order) => loadFunction(order, packs),
+    preparation: packs,
+    samples: [
+      'module.exports = async ({ request }) => ({ status: 200, headers: { a: "b" }, body: request.query });',
+      'export default async function (context) { return "warm"; }',
+      'export default { fetch: (request) => Response.json({ url: request.url }) };',
+    ],
+  }),
+);

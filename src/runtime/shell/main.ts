@@ -12,7 +12,7 @@ import { requestVariables } from './variables.js';
 const groups = new ProcessGroups();
 
 function load(order: SpecializeRequest): Promise<LoadedFunction> {
-  const file = prepareScript(enterFunctionFolder(order), order.functionName);
+  const file = prepareScript(enterFunctionFolder(order), order);
   const command = commandFor(file);
   const script = path.relative('.', file);
   const env = { ...process.env };

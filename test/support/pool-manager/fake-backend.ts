@@ -47,6 +47,8 @@ export class FakeBackend {
     this.refill();
   }
 
+  async prepared() {}
+
   async specialize(id, order) {
     this.orders.push({ id, ...order });
     this.instances.get(id).state = 'claimed';

@@ -16,6 +16,7 @@ import {
   withBuildOf,
   withBuildPlan,
 } from './function-version.js';
+import { withPackOf } from './packs/version-pack.js';
 
 const MAX_PENDING = 20;
 
@@ -58,7 +59,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     const drafted = await this.draft(write);
     // A rollback runs what ran before, whatever the builder has become since.
     const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(write, drafted);
-    const version = advance(change, built);
+    const version = advance(change, withPackOf(built, base));
     if (version.pending && change.history.filter(({ pending }) => pending).length >= MAX_PENDING) {
       const detail = `${MAX_PENDING} versions of "${change.name}" already wait for the pool manager to build or verify them.`;
       throw new PlatformError('too_many_requests', detail, { headers: { 'retry-after': '5' } });

@@ -1,16 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { CodeFormat, PendingVersion } from '../../../api/protocol/internal.js';
+import type { Checksum, CodeFormat, PendingVersion } from '../../../api/protocol/internal.js';
 import type { RuntimeName } from '../../../api/resources/defaults.js';
 import { stockRuntime } from '../../../api/resources/defaults.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { packageVersion } from '../../../api/package.js';
 import { KEY, type Version } from '../../storage/layout.js';
 import type { ResourceChange } from '../../storage/resources/resource-change.js';
-
-export interface Checksum {
-  size: number;
-  sha256: string;
-}
+import type { PackState } from './packs/version-pack.js';
 
 export interface FunctionData {
   format: CodeFormat;
@@ -23,6 +19,7 @@ export interface FunctionData {
   builtWith?: Pick<PendingVersion, 'runtime' | 'builder'>;
   /** Of the `output` file. */
   output?: Checksum;
+  pack?: PackState | undefined;
   /** What a pending version waits for. */
   step?: PendingVersion['step'] | undefined;
 }

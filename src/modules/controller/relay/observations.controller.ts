@@ -83,7 +83,9 @@ export class ObservationsController {
     {
       id: 'getBuildLogs',
       summary: "Read the log of a version's build",
-      description: 'It is kept as long as the version is, and is empty for one that needed no build.',
+      description:
+        'It is kept as long as the version is. Its last line says what the load pack holds, or why there is none. ' +
+        'It is empty for a version that needed neither.',
       answer: lines,
       errors,
     },

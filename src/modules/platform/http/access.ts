@@ -4,9 +4,10 @@ import { PlatformError } from '../../../api/errors.js';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
 import { isLoopback } from './addresses.js';
 
-/** Probes, metrics, the spec and static pages; the last two paths check a ticket instead. */
+const CHECK_A_TICKET = [INTERNAL_PATH.redeem, INTERNAL_PATH.buildOutput, INTERNAL_PATH.code, INTERNAL_PATH.pack];
+/** Probes, metrics, the spec and static pages, and the paths that check a ticket instead. */
 const OPEN_PATH = new RegExp(
-  `^(/|/(healthz|readyz|metrics|openapi\\.json|favicon\\.ico)|/(docs|console)(/.*)?|${INTERNAL_PATH.redeem}|${INTERNAL_PATH.buildOutput})$`,
+  `^(/|/(healthz|readyz|metrics|openapi\\.json|favicon\\.ico)|/(docs|console)(/.*)?|${CHECK_A_TICKET.join('|')})$`,
 );
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();

@@ -86,6 +86,12 @@ export abstract class Backend {
    */
   abstract specialize(id: string, order: SpecializeOrder): Promise<Specialization>;
 
+  /** Resolves once the version that an instance has loaded has a load pack, or has failed to get one. Never rejects. */
+  abstract prepared(id: string): Promise<void>;
+
+  /** Drops what is kept for the instances of a function that has been deleted. */
+  forget?(functionName: string): void;
+
   /** Asks an instance to stop, and kills it after the grace period. Resolves when it is gone; never rejects. */
   abstract end(id: string, graceSeconds: number): Promise<void>;
 

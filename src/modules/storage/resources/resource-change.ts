@@ -19,6 +19,7 @@ export class ResourceChange<K extends Kind, D = unknown> {
   private readonly versions = new Map<string, Version<K, D>>();
   /** The version that the change concerns. */
   private subject: string | undefined;
+  private amended = false;
   private removed = false;
 
   constructor(
@@ -69,6 +70,12 @@ export class ResourceChange<K extends Kind, D = unknown> {
 
   /** Adds a version, or stores the changed status of one. */
   put(version: Version<K, D>): void {
+    this.amend(version);
+    this.subject = version.resource.metadata.uid;
+  }
+
+  /** Stores a change to a version that no reader of the resource can see, and so makes no watch event. */
+  amend(version: Version<K, D>): void {
     const { uid } = version.resource.metadata;
     const { pending, fingerprint, files } = version;
     const entry = { uid, pending, fingerprint, blobs: Object.values(files).filter((id) => id !== undefined) };
@@ -76,7 +83,7 @@ export class ResourceChange<K extends Kind, D = unknown> {
     entries[this.has(uid) ? entries.findIndex((known) => known.uid === uid) : entries.length] = entry;
     this.versions.set(uid, version);
     this.transaction.put(KEY.version(this.kind, this.name, uid), version);
-    this.subject = uid;
+    this.amended = true;
   }
 
   /** Makes a version the live one. The pointer only moves forward: false if a later version is live. */
@@ -96,10 +103,11 @@ export class ResourceChange<K extends Kind, D = unknown> {
   /** Adds all that follows from the change to the transaction. Gives the blobs that it leaves without a version. */
   async finish(keepVersions: number): Promise<string[]> {
     const { transaction, kind, name, subject, before } = this;
-    if (subject === undefined) return [];
+    if (subject === undefined && !this.amended) return [];
     const current: Current<K> = { version: await this.version(), liveUid: this.liveUid };
     const type = this.removed ? 'deleted' : before ? 'updated' : 'created';
-    transaction.put(KEY.event, { type, kind, name, uid: subject, resource: viewOf(kind, current) });
+    if (subject !== undefined)
+      transaction.put(KEY.event, { type, kind, name, uid: subject, resource: viewOf(kind, current) });
 
     if (this.removed) {
       Object.assign(this.ledger, { entries: [], holds: {} });
@@ -107,7 +115,7 @@ export class ResourceChange<K extends Kind, D = unknown> {
       for (const prefix of [KEY.version(kind, name), KEY.status(kind, name)]) transaction.deleteBelow(prefix);
     } else {
       await this.hold();
-      await this.prune(keepVersions);
+      if (subject !== undefined) await this.prune(keepVersions);
       transaction.put(KEY.current(kind, name), current);
       transaction.put(KEY.ledger(kind, name), withMark(this.ledger));
     }

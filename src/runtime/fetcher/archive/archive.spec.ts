@@ -9,7 +9,7 @@ import { type Files, makeTar, makeTarGz, makeZip } from '../../../../test/suppor
 import { describeWith } from '../../../../test/support/needs.js';
 import { useScratch, writeFiles } from '../../../../test/support/scratch.js';
 import { detectFormat } from './format.js';
-import { inspectCode } from './inspect.js';
+import { inspectArchive, inspectCode } from './inspect.js';
 import { rootOf } from './root.js';
 import { unpack } from './unpack.js';
 
@@ -18,7 +18,7 @@ const limits = { maxBytes: 1_000_000, maxEntries: 50 };
 
 function inspect(bytes: Buffer | string, filename?: string) {
   writeFileSync(at('code'), bytes);
-  return inspectCode(at('code'), { filename, limits });
+  return inspectCode(at('code'), filename, (format) => inspectArchive({ file: at('code'), format, limits }));
 }
 
 /** Gives the function's root. */

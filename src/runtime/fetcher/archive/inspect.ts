@@ -5,7 +5,7 @@ import type { RuntimeName } from '../../../api/resources/defaults.js';
 import { hasDependencies, isTypeScriptSource, listsRequirements, parseManifest } from '../../../api/project.js';
 import { collect } from './entry.js';
 import { detectFormat, HEAD_BYTES } from './format.js';
-import { walkArchive } from './walk.js';
+import { type ArchiveFormat, walkArchive } from './walk.js';
 
 export interface CodeInspection {
   format: CodeFormat;
@@ -19,14 +19,24 @@ const MAX_MANIFEST_BYTES = 1024 * 1024;
 
 /** Tells what uploaded code is, and refuses an archive that an instance would refuse to unpack. */
 export async function inspectCode(
-  path: string,
-  { filename, limits }: { filename?: string | undefined; limits: UnpackLimits },
+  file: string,
+  filename: string | undefined,
+  readArchive: (format: ArchiveFormat) => Promise<CodeInspection>,
 ): Promise<CodeInspection> {
-  const format = detectFormat(await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })), filename);
-  if (format === 'file') return { format, buildsFor: isTypeScriptSource(filename ?? '') ? ['node'] : [] };
+  const format = detectFormat(await buffer(createReadStream(file, { end: HEAD_BYTES - 1 })), filename);
+  if (format !== 'file') return readArchive(format);
+  return { format, buildsFor: isTypeScriptSource(filename ?? '') ? ['node'] : [] };
+}
 
+/** The slow part of `inspectCode`, which its caller may run on another thread. */
+export async function inspectArchive(job: {
+  file: string;
+  format: ArchiveFormat;
+  limits: UnpackLimits;
+}): Promise<CodeInspection> {
+  const { file, format, limits } = job;
   const withoutWork = new Set<string>();
-  const { entries, top } = await walkArchive(path, format, limits, (entry) => {
+  const { entries, top } = await walkArchive(file, format, limits, (entry) => {
     withoutWork.delete(entry.path);
     if (entry.type !== 'file' || !MANIFEST.test(entry.path) || entry.size > MAX_MANIFEST_BYTES) return undefined;
     return collect((bytes) => {

@@ -1,12 +1,24 @@
-import { closeSync, cpSync, linkSync, mkdirSync, openSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  copyFileSync,
+  cpSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import type { UnpackLimits } from '../../../api/protocol/internal.js';
 import type { Sink } from './entry.js';
 import { type ArchiveFormat, type Contents, walkArchive } from './walk.js';
 
 /** Writes synchronously: a chunk reaches the page cache in less time than a trip to the thread pool takes. */
-export function fileSink(file: string, executable: boolean): Sink {
-  const fd = openSync(file, 'w', executable ? 0o755 : 0o644);
+export function fileSink(file: string, mode: number): Sink {
+  const fd = openSync(file, 'w', mode);
   let open = true;
   return {
     write: (chunk) => writeFileSync(fd, chunk),
@@ -17,11 +29,18 @@ export function fileSink(file: string, executable: boolean): Sink {
   };
 }
 
+interface UnpackOptions {
+  format: ArchiveFormat;
+  limits: UnpackLimits;
+  signal?: AbortSignal | undefined;
+  isReadOnly?: ((name: string) => boolean) | undefined;
+}
+
 /** Unpacks into a new folder. After a failure the caller removes it. */
 export async function unpack(
   archive: string,
   folder: string,
-  { format, limits, signal }: { format: ArchiveFormat; limits: UnpackLimits; signal?: AbortSignal | undefined },
+  { format, limits, signal, isReadOnly }: UnpackOptions,
 ): Promise<Contents> {
   const made = new Set<string>();
   const makeFolder = (target: string): void => {
@@ -37,8 +56,16 @@ export async function unpack(
     if (entry.type === 'folder' || entry.type === 'symlink') return undefined;
     if (made.has(target)) rmSync(target);
     made.add(target);
-    if (entry.type === 'file') return (sink = fileSink(target, entry.executable));
-    linkSync(path.join(folder, entry.target), target);
+    if (entry.type === 'file') {
+      return (sink = fileSink(target, (entry.executable ? 0o555 : 0o444) | (isReadOnly?.(entry.path) ? 0 : 0o200)));
+    }
+    const linked = path.join(folder, entry.target);
+    if (isReadOnly?.(entry.path) === isReadOnly?.(entry.target)) linkSync(linked, target);
+    else {
+      // Two names of one file cannot have different modes.
+      copyFileSync(linked, target);
+      chmodSync(target, statSync(linked).mode ^ 0o200);
+    }
     return undefined;
   }).finally(() => sink?.end());
 
@@ -49,7 +76,7 @@ export async function unpack(
   return contents;
 }
 
-function makeSymlink(target: string, link: string): void {
+export function makeSymlink(target: string, link: string): void {
   try {
     symlinkSync(target, link);
   } catch (error) {

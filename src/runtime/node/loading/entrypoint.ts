@@ -1,6 +1,7 @@
 import { messageOf } from '../../../api/errors.js';
 import { fs, path } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
+import { writeUnseen } from '../pack/packs.js';
 import { fileIn, type FunctionFolder } from './function-folder.js';
 import { isEsModule } from './import-file.js';
 
@@ -8,6 +9,8 @@ export interface Entrypoint {
   file: string;
   /** Undefined for the default export. */
   exportName?: string | undefined;
+  /** Undefined until the file has been looked at. */
+  isModule: boolean | undefined;
 }
 
 const ENDINGS = ['.js', '.mjs', '.cjs'];
@@ -31,11 +34,13 @@ function readMain(folder: string): string | undefined {
   const manifest = path.join(folder, 'package.json');
   if (!fs.existsSync(manifest)) {
     // Otherwise the `type` of whatever project holds the data folder would apply.
-    try {
-      fs.writeFileSync(manifest, '{}');
-    } catch {
-      // A read-only folder is not in a data folder.
-    }
+    writeUnseen(() => {
+      try {
+        fs.writeFileSync(manifest, '{}');
+      } catch {
+        // A read-only folder is not in a data folder.
+      }
+    });
     return undefined;
   }
   try {
@@ -57,7 +62,7 @@ function defaultScript(folder: string, main: string | undefined): string | undef
   return only && others.length === 0 ? path.join(folder, only) : undefined;
 }
 
-function inFolder(folder: string, entrypoint: string): Entrypoint {
+function inFolder(folder: string, entrypoint: string): Omit<Entrypoint, 'isModule'> {
   const main = readMain(folder);
   const whole = entrypoint === '' ? defaultScript(folder, main) : findScript(folder, entrypoint);
   if (whole) return { file: whole };
@@ -75,20 +80,25 @@ function inFolder(folder: string, entrypoint: string): Entrypoint {
 }
 
 /** Saves a single file under its own name, in such a way that Node reads it as the kind of module that it is. */
-function placeFile(folder: string, name: string, bytes: Buffer): string {
-  const [type, ending] = isEsModule(bytes.toString()) ? ['module', '.mjs'] : ['commonjs', '.cjs'];
+function placeFile(folder: string, name: string, bytes: Buffer, isModule: boolean): string {
+  const [type, ending] = isModule ? ['module', '.mjs'] : ['commonjs', '.cjs'];
   const file = path.join(folder, name.endsWith('.js') || name.endsWith(ending) ? name : name + ending);
-  fs.writeFileSync(path.join(folder, 'package.json'), `{"type":"${type}"}`);
-  fs.writeFileSync(file, bytes);
+  writeUnseen(() => {
+    fs.writeFileSync(path.join(folder, 'package.json'), `{"type":"${type}"}`);
+    fs.writeFileSync(file, bytes);
+  });
   return file;
 }
 
-export function findEntrypoint({ folder, single }: FunctionFolder, entrypoint: string): Entrypoint {
-  if (!single) return inFolder(folder, entrypoint);
+/** `known` is what an earlier load found `isModule` to be. Finding that out takes a parse of the whole file. */
+export function findEntrypoint({ folder, single }: FunctionFolder, entrypoint: string, known?: boolean): Entrypoint {
+  if (!single) return { ...inFolder(folder, entrypoint), isModule: known };
+  const isModule = known ?? isEsModule(single.bytes.toString());
   const name = single.name ?? 'function.js';
   const namesFile = ['', name, path.parse(name).name].includes(entrypoint) || SCRIPT.test(entrypoint);
   return {
-    file: placeFile(folder, name, single.bytes),
+    file: placeFile(folder, name, single.bytes, isModule),
+    isModule,
     exportName: namesFile ? undefined : entrypoint.slice(entrypoint.lastIndexOf('.') + 1),
   };
 }

@@ -39,7 +39,7 @@ function silenceTypelessWarning(): void {
 silenceTypelessWarning();
 
 /** The exports come in a box, since they may have a `then` of their own. */
-export async function importFile(file: string): Promise<{ exports: unknown }> {
+export async function importFile(file: string, known?: boolean): Promise<{ exports: unknown; isModule: boolean }> {
   let source = fs.readFileSync(file, 'utf8');
   if (source.startsWith('\uFEFF#!')) {
     // After a byte order mark, a shebang is a syntax error.
@@ -49,9 +49,9 @@ export async function importFile(file: string): Promise<{ exports: unknown }> {
   // Only then, because Node reads the map of every dependency that it loads from here on.
   if (source.includes('sourceMappingURL=')) process.setSourceMapsEnabled(true);
   try {
-    const isModule = file.endsWith('.mjs') || isEsModule(source);
+    const isModule = file.endsWith('.mjs') || (known ?? isEsModule(source));
     const exports: unknown = isModule ? await import(url.pathToFileURL(file).href) : modules.createRequire(file)(file);
-    return { exports };
+    return { exports, isModule };
   } catch (error) {
     if (error instanceof SyntaxError) revealPosition(error);
     throw error;

@@ -3,6 +3,7 @@ import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
 import type { Signature } from '../../../api/resources/defaults.js';
 import { path } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
+import type { Packs } from '../pack/packs.js';
 import type { LoadedFunction } from '../server/language.js';
 import { waitWhile, watchBackgroundWork } from '../server/wait.js';
 import { serveFission } from '../signatures/fission.js';
@@ -35,16 +36,18 @@ function nothingToServe(file: string, exports: unknown): FunctionFault {
   );
 }
 
-export async function loadFunction(order: SpecializeRequest): Promise<LoadedFunction> {
+export async function loadFunction(order: SpecializeRequest, packs: Packs): Promise<LoadedFunction> {
   const place = enterFunctionFolder(order);
-  const { file, exportName } = findEntrypoint(place, order.functionName);
+  const recorder = packs.attach(place.folder, order.fission?.pack);
+  const entry = findEntrypoint(place, order.functionName, recorder?.entryIsModule);
+  const { file, exportName } = entry;
   const shownName = path.relative(place.folder, file);
   const declared = order.fission?.signature;
   const takeover = new ListenTakeover();
   if (declared !== undefined && declared !== 'http' && declared !== 'fetch') takeover.giveBack();
   const working = watchBackgroundWork();
 
-  const { exports } = await importFile(file);
+  const { exports, isModule } = await importFile(file, entry.isModule);
   const handler = pickExport(exports, exportName, shownName);
   if (handler === undefined) {
     if ((declared ?? 'http') === 'http')
@@ -64,5 +67,6 @@ export async function loadFunction(order: SpecializeRequest): Promise<LoadedFunc
       : await adapt(signature, handler, order);
   const hook = namedExport(exports, 'onShutdown') ?? member(handler, 'onShutdown');
   if (isFunction(hook)) loaded.onShutdown = hook;
+  recorder?.loaded(isModule);
   return loaded;
 }

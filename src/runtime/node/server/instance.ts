@@ -1,8 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { PlatformError } from '../../../api/errors.js';
+import { messageOf, PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import {
+  RECORDING_PATH,
   type Refusal,
   RUNTIME_HEADER,
   type RuntimeState,
@@ -15,7 +16,7 @@ import { log } from '../logs/frames.js';
 import { Call } from './call.js';
 import type { Language, LoadedFunction } from './language.js';
 import { answer, answerProblem, type RuntimeResponse } from './response.js';
-import { readSpecializeRequest } from './specialize-request.js';
+import { checkIsFetcher, readSpecializeRequest } from './specialize-request.js';
 
 const NATIVE = { [RUNTIME_HEADER.native]: '1' };
 
@@ -30,6 +31,7 @@ export class Instance {
   failLoad: ((error: unknown) => void) | undefined;
   private sockets = 0;
   private claimed = false;
+  private hasAnswered = false;
 
   constructor(
     private readonly language: Language,
@@ -61,6 +63,17 @@ export class Instance {
         () => answer(response, 200, NATIVE),
         (error: unknown) => answerProblem(response, error as PlatformError, NATIVE),
       );
+    } else if (uid === undefined && request.url === RECORDING_PATH && this.settings?.pack) {
+      this.record(request).then(
+        (recording) => answer(response, recording ? 200 : 204, NATIVE, recording),
+        (error: unknown) => {
+          answerProblem(
+            response,
+            error instanceof PlatformError ? error : new PlatformError('internal_error', messageOf(error)),
+            NATIVE,
+          );
+        },
+      );
     } else {
       const refusal = this.refusal(uid);
       if (refusal === undefined) return true;
@@ -71,6 +84,7 @@ export class Instance {
 
   private readonly release = (): void => {
     this.calls--;
+    this.hasAnswered = true;
   };
 
   private readonly start = (call: Call): void => {
@@ -90,7 +104,13 @@ export class Instance {
 
   private answerProbe(response: RuntimeResponse): void {
     const state: RuntimeState = { uid: this.loaded && this.settings?.uid, inFlight: this.calls + this.sockets };
+    if (!this.claimed) state.packs = this.language.preparation?.support;
     answer(response, 200, { ...NATIVE, 'content-type': 'application/json' }, JSON.stringify(state));
+  }
+
+  private async record(request: IncomingMessage): Promise<Buffer | undefined> {
+    checkIsFetcher(request);
+    return this.language.preparation?.record(() => this.hasAnswered);
   }
 
   private async specialize(request: IncomingMessage): Promise<void> {

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
+import type { PackSupport, SpecializeRequest } from '../../../api/protocol/runtime.js';
 import type { Call } from './call.js';
 
 export interface LoadedFunction {
@@ -13,9 +13,19 @@ export interface LoadedFunction {
   onShutdown?: () => unknown;
 }
 
+/** A runtime's part in making load packs. */
+export interface Preparation {
+  readonly support: PackSupport;
+  /** Tries the mechanism in a scratch folder, and gives up `support` if that fails. */
+  rehearse(scratch: string): Promise<void>;
+  /** Waits until the function has used something that would improve its pack. Gives nothing once it is too late. */
+  record(hasAnswered: () => boolean): Promise<Buffer | undefined>;
+}
+
 /** What a runtime adds to the shared server. */
 export interface Language {
   load(request: SpecializeRequest): Promise<LoadedFunction>;
   /** Functions that are loaded and called at start, so that the first real one finds its path compiled. */
   samples: string[];
+  preparation?: Preparation;
 }

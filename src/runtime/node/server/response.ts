@@ -27,7 +27,12 @@ export class RuntimeResponse extends http.ServerResponse {
 }
 
 /** Answers in the runtime's own name, whatever the function has done to the response so far. */
-export function answer(response: RuntimeResponse, status: number, headers: Record<string, string>, body = ''): void {
+export function answer(
+  response: RuntimeResponse,
+  status: number,
+  headers: Record<string, string>,
+  body: string | Buffer = '',
+): void {
   const { prototype } = http.ServerResponse;
   response.fromRuntime = true;
   for (const name of response.getHeaderNames()) response.removeHeader(name);

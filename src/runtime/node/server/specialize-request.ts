@@ -6,11 +6,15 @@ import { readBody } from './read-body.js';
 const MAX_BYTES = 16 * 1024 * 1024;
 const LOOPBACK = /^(::1$|(::ffff:)?127\.)/;
 
-export async function readSpecializeRequest(request: IncomingMessage): Promise<SpecializeRequest> {
+export function checkIsFetcher(request: IncomingMessage): void {
   // A web page can reach loopback too, but its browser then sends an Origin.
   if (!LOOPBACK.test(request.socket.remoteAddress ?? '') || request.headers.origin !== undefined) {
-    throw new PlatformError('forbidden', 'Only the fetcher beside this runtime may specialize it.');
+    throw new PlatformError('forbidden', 'Only the fetcher beside this runtime may ask that of it.');
   }
+}
+
+export async function readSpecializeRequest(request: IncomingMessage): Promise<SpecializeRequest> {
+  checkIsFetcher(request);
   const body = await new Promise<Buffer>((resolve, reject) => {
     readBody(request, resolve, {
       maxBytes: MAX_BYTES,

@@ -53,6 +53,7 @@ export async function warmUp(language: Language): Promise<void> {
   const home = process.cwd();
   const folder = makeScratchFolder(home);
   try {
+    await language.preparation?.rehearse(folder);
     for (const source of language.samples) await rehearse(language, folder, source);
   } finally {
     process.chdir(home);

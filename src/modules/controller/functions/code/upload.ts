@@ -1,10 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { hasCode, PlatformError } from '../../../../api/errors.js';
-import type { UnpackLimits } from '../../../../api/protocol/internal.js';
+import type { Checksum } from '../../../../api/protocol/internal.js';
 import type { CodeInspection } from '../../../../runtime/fetcher/archive/inspect.js';
 import type { ResourceStore } from '../../../storage/resources/resource-store.js';
 import type { FileOffer } from '../../../storage/sharing/file-offer.js';
-import type { Checksum } from '../function-version.js';
 
 /** Code that has arrived in a temporary file. It goes to the FileStore only if the write gets that far, and once. */
 export class Upload {
@@ -16,7 +15,7 @@ export class Upload {
   constructor(
     private readonly path: string,
     readonly checksum: Checksum,
-    private readonly limits: UnpackLimits,
+    private readonly inspectFile: (file: string, filename: string | undefined) => Promise<CodeInspection>,
     private readonly resources: ResourceStore,
   ) {
     this.shared = resources.offerFile(checksum.sha256, () => this.content());
@@ -46,10 +45,8 @@ export class Upload {
   }
 
   private async read(filename: string | undefined): Promise<CodeInspection> {
-    // The archive libraries are not needed to start.
-    const { inspectCode } = await import('../../../../runtime/fetcher/archive/inspect.js');
     try {
-      return await inspectCode(this.path, { filename, limits: this.limits });
+      return await this.inspectFile(this.path, filename);
     } catch (error) {
       if (!hasCode(error, 'invalid_argument') || error.errors) throw error;
       throw PlatformError.invalid({ field: 'code', message: error.message });

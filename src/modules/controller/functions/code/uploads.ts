@@ -1,13 +1,14 @@
-import { Inject, Injectable } from '@nestjs/common';
+import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { PlatformError } from '../../../../api/errors.js';
-import type { UnpackLimits } from '../../../../api/protocol/internal.js';
+import type { Checksum, UnpackLimits } from '../../../../api/protocol/internal.js';
+import { type CodeInspection, inspectCode } from '../../../../runtime/fetcher/archive/inspect.js';
+import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { flagName } from '../../../platform/config/options/index.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
-import type { Checksum } from '../function-version.js';
 import { Upload } from './upload.js';
 
 const MAX_AT_ONCE = 256;
@@ -18,9 +19,10 @@ export type Receive = (content: Content, limit?: Limit) => Promise<Upload>;
 
 /** Spools code to temporary files: an archive is inspected before it is stored, and a zip is read from its end. */
 @Injectable()
-export class Uploads {
+export class Uploads implements OnApplicationShutdown {
   readonly limits: UnpackLimits;
   private readonly folder: string;
+  private readonly threads = new FileThreads('deploy');
   private readonly active = new Set<string>();
 
   constructor(
@@ -45,7 +47,7 @@ export class Uploads {
         names.push(name);
         this.active.add(name);
         const file = path.join(this.folder, name);
-        const upload = new Upload(file, await this.spool(file, content, limit), this.limits, this.resources);
+        const upload = new Upload(file, await this.spool(file, content, limit), this.inspect, this.resources);
         uploads.push(upload);
         return upload;
       });
@@ -82,6 +84,14 @@ export class Uploads {
       if (modified && modified < before && !this.active.has(name)) await rm(file, { force: true });
     }
   }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.threads.close();
+  }
+
+  /** Reading an archive through takes seconds, and the router may be serving calls on this thread. */
+  private readonly inspect = (file: string, filename: string | undefined): Promise<CodeInspection> =>
+    inspectCode(file, filename, (format) => this.threads.run('inspectArchive', { file, format, limits: this.limits }));
 
   private async spool(file: string, content: Content, limit: Limit): Promise<Checksum> {
     const hash = createHash('sha256');

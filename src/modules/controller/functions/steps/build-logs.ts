@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resourcePath } from '../../../../api/clients/controller-client.js';
 import { HttpClient } from '../../../../api/clients/http-client.js';
@@ -7,6 +7,8 @@ import { hasCode } from '../../../../api/errors.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import { FunctionStore } from '../function-store.js';
+import type { FunctionVersion } from '../function-version.js';
+import { packLogLine } from '../packs/version-pack.js';
 
 const HEAD_TIMEOUT_MS = 4000;
 const ATTEMPTS = 20;
@@ -31,13 +33,23 @@ export class BuildLogs {
     // Neither has it just before the pool manager hears of the build, or when the build ends between the two looks.
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { version } = await this.functions.stored(name, uid);
-      if (version.files['log']) return this.resources.readFile(version, 'log');
-      if (!version.data.builtWith) break;
+      if (version.files['log'] !== undefined || !version.data.builtWith) return this.ofEndedBuild(version);
       const running = await this.ofRunningBuild(name, uid, follow);
       if (running) return running;
       await sleep(RETRY_MS);
     }
     return undefined;
+  }
+
+  /** A version that needed no build may still have been prepared. */
+  private async ofEndedBuild(version: FunctionVersion): Promise<Readable> {
+    const log = version.files['log'] === undefined ? [] : await this.resources.readFile(version, 'log');
+    const last = packLogLine(version);
+    async function* lines(): AsyncGenerator {
+      yield* log;
+      if (last) yield `${JSON.stringify(last)}\n`;
+    }
+    return Readable.from(lines(), { objectMode: false });
   }
 
   private async ofRunningBuild(name: string, uid: string | undefined, follow: boolean): Promise<Readable | undefined> {

@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { Readable } from 'node:stream';
 import { PlatformError } from '../../../../api/errors.js';
 import type { CodeManifest } from '../../../../api/protocol/internal.js';
+import type { VersionRef } from '../../../../api/protocol/pool.js';
 import type { Ticket } from '../../../../api/protocol/ticket.js';
 import type { FunctionVersion } from '../function-version.js';
 import { KEY } from '../../../storage/layout.js';
@@ -10,6 +11,8 @@ import { notFound } from '../../../storage/resources/resource-change.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import { SecretStore } from '../../secrets/secret-store.js';
 import { Uploads } from '../code/uploads.js';
+import { isSmallFile } from '../packs/version-pack.js';
+import { Tickets } from './tickets.js';
 
 /** What a ticket is good for. A cold call waits for this: one read of the version, then its secrets and its file. */
 @Injectable()
@@ -19,11 +22,13 @@ export class Redeemer {
     private readonly resources: ResourceStore,
     private readonly secrets: SecretStore,
     private readonly uploads: Uploads,
+    private readonly tickets: Tickets,
   ) {}
 
-  async redeem({ name, uid, purpose }: Ticket): Promise<{ manifest: CodeManifest; content: Readable }> {
-    const [version] = await this.records.get<[FunctionVersion]>(KEY.version('function', name, uid));
-    if (!version) throw notFound('function', name, uid);
+  /** Without `content`, the manifest has a grant. */
+  async redeem(ticket: Ticket, takesGrant: boolean): Promise<{ manifest: CodeManifest; content?: Readable }> {
+    const { name, uid, purpose } = ticket;
+    const version = await this.version(ticket);
     const { resource, data } = version;
     const toRun = purpose === 'run';
     if (toRun && data.builtWith && !data.output) {
@@ -42,6 +47,22 @@ export class Redeemer {
       limits: this.uploads.limits,
       env: { ...secrets, ...(toRun ? resource.env : builder?.parameters) },
     };
+    if (toRun && takesGrant && !isSmallFile(version)) {
+      return { manifest: { ...manifest, grant: this.tickets.grant(ticket), pack: data.pack?.stored } };
+    }
     return { manifest, content: await this.resources.readFile(version, output ? 'output' : 'source') };
+  }
+
+  /** A file that a grant is good for. */
+  async open(ref: VersionRef, what: 'code' | 'pack'): Promise<Readable> {
+    const version = await this.version(ref);
+    const code = version.data.output ? 'output' : 'source';
+    return this.resources.readFile(version, what === 'code' ? code : 'pack');
+  }
+
+  private async version({ name, uid }: VersionRef): Promise<FunctionVersion> {
+    const [version] = await this.records.get<[FunctionVersion]>(KEY.version('function', name, uid));
+    if (!version) throw notFound('function', name, uid);
+    return version;
   }
 }

@@ -14,7 +14,7 @@ import { parse, requireObject } from '../../../../api/resources/schema/parse.js'
 import { anyText, listOf, oneOf, type Rule } from '../../../../api/resources/schema/rules.js';
 import { Redeemer } from './redeemer.js';
 import { Steps } from './steps.js';
-import { Tickets } from './tickets.js';
+import { bearerOf, Tickets } from './tickets.js';
 
 const anything: Rule = { schema: {}, problem: () => undefined };
 
@@ -51,26 +51,26 @@ export class StepsController {
 
   @Post(INTERNAL_PATH.redeem)
   async redeem(@Body() body: unknown, @Res() reply: FastifyReply): Promise<void> {
-    const { ticket, instance }: Partial<Record<keyof Redemption, unknown>> = requireObject(body);
+    const { ticket, instance, takesGrant }: Partial<Record<keyof Redemption, unknown>> = requireObject(body);
     const { manifest, content } = await this.tickets.spend(
       typeof ticket === 'string' ? ticket : '',
-      (claims) => claims.purpose !== 'upload' && claims.instance === instance,
-      (claims) => this.redeemer.redeem(claims),
+      (claims) => ['run', 'build'].includes(claims.purpose) && claims.instance === instance,
+      (claims) => this.redeemer.redeem(claims, takesGrant === true),
     );
     const line = Buffer.from(`${JSON.stringify(manifest)}\n`);
-    content.unshift(line);
+    content?.unshift(line);
     await reply
       .code(200)
       .type('application/octet-stream')
-      .header('content-length', line.length + manifest.size)
-      .send(content);
+      .header('content-length', line.length + (content ? manifest.size : 0))
+      .send(content ?? line);
   }
 
   @Put(INTERNAL_PATH.buildOutput)
   @HttpCode(204)
   async receiveOutput(@Req() { headers, raw }: FastifyRequest): Promise<void> {
     await this.tickets.spend(
-      headers.authorization?.replace(/^bearer +/i, '') ?? '',
+      bearerOf(headers.authorization),
       ({ purpose }) => purpose === 'upload',
       // The request outlives a refusal, so that the builder can be told why.
       (claims) => this.steps.receiveOutput(claims, raw.iterator({ destroyOnReturn: false })),

@@ -1,10 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { hasCode, PlatformError } from '../../../../api/errors.js';
-import { type Ticket, verifyTicket } from '../../../../api/protocol/ticket.js';
+import type { VersionRef } from '../../../../api/protocol/pool.js';
+import { PREPARING_MS, TREE_WAIT_MS } from '../../../../api/protocol/runtime.js';
+import { signTicket, type Ticket, verifyTicket } from '../../../../api/protocol/ticket.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 
 /** Far more than are unexpired at once. Past it the oldest is forgotten, rather than a cold start refused. */
 const MAX_REMEMBERED = 100_000;
+const GRANT_MS = TREE_WAIT_MS + PREPARING_MS;
+
+export const bearerOf = (authorization = ''): string => authorization.replace(/^bearer +/i, '');
 
 /** Lets each ticket be used once at this controller. It is kept in memory, since a cold call waits for no write. */
 @Injectable()
@@ -27,6 +32,18 @@ export class Tickets {
       if (hasCode(error, 'store_unavailable')) this.used.delete(ticket.nonce);
       throw error;
     }
+  }
+
+  /** Signs what an instance shows from now on. It is good for many uses, since a download may have to be repeated. */
+  grant({ name, uid, instance }: Ticket): string {
+    return signTicket({ name, uid, instance, purpose: 'grant', expires: Date.now() + GRANT_MS }, this.config.token);
+  }
+
+  /** The version that a grant is for. */
+  granted(authorization: string | undefined): VersionRef {
+    const ticket = verifyTicket(bearerOf(authorization), this.config.token);
+    if (ticket.purpose !== 'grant') throw new PlatformError('unauthorized', 'The ticket is for another purpose.');
+    return ticket;
   }
 
   private forgetOld(): void {

@@ -105,6 +105,12 @@ export class FunctionPod {
     return result;
   }
 
+  async prepared(): Promise<void> {
+    await this.fetcher()
+      .done(FETCHER_PATH.prepared, { signal: this.died.signal })
+      .catch(() => undefined);
+  }
+
   withdraw(): void {
     if (this.phase !== 'starting' && this.phase !== 'generic') return;
     this.phase = 'withdrawn';

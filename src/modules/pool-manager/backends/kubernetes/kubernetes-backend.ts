@@ -64,6 +64,10 @@ export class KubernetesBackend extends Backend {
     return pod.specialize(order);
   }
 
+  async prepared(id: string): Promise<void> {
+    await this.pods.get(id)?.prepared();
+  }
+
   async end(id: string, graceSeconds: number): Promise<void> {
     await this.pods.get(id)?.end(graceSeconds);
   }

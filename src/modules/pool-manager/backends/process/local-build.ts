@@ -45,6 +45,7 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
       { ticket: order.fetchTicket, instance: order.id },
       folder,
       signal,
+      (job) => host.workshop.deploy.run('unpackCode', job),
     );
     const env = { ...inheritedVariables(PACKAGE_SETTINGS), ...variables };
     const built = await run({ ...builder, env, cwd: variables.SRC_PKG });
@@ -59,7 +60,7 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
   } catch (error) {
     throw deadline.aborted ? failed(`The build did not finish within ${order.timeoutSeconds} s.`) : error;
   } finally {
-    host.supervisor.remove(folder);
+    host.workshop.ahead.run('removeTree', folder).catch(() => undefined);
   }
 }
 

@@ -8,11 +8,14 @@ import type { Peer } from '../../../../runtime/fetcher/peer.js';
 import { RuntimeClient } from '../../../../runtime/fetcher/runtime-client.js';
 import { specialize } from '../../../../runtime/fetcher/specialize.js';
 import type { BackendInstance, Output, SpecializeOrder } from '../backend.js';
+import type { Workshop } from './cache/cached-code.js';
+import type { LocalCache } from './cache/local-cache.js';
 import { LastWords } from './last-words.js';
 import { type Command, commandFor, describeExit, missingPython } from './programs.js';
 import type { Exit } from './supervisor/messages.js';
 import type { Child, Supervisor } from './supervisor/supervisor.js';
 import { inheritedVariables } from './variables.js';
+import type { Confine } from './write-protection.js';
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -30,6 +33,9 @@ export interface Host {
   controller: Peer;
   folder: string;
   python: string | undefined;
+  cache: LocalCache;
+  workshop: Workshop;
+  confine: Confine | undefined;
 }
 
 export interface InstanceEvents {
@@ -44,6 +50,8 @@ export class LocalInstance {
   state: 'starting' | 'generic' | 'claimed' | 'retired' = 'starting';
   /** Resolves with the reason, in words for the function's owner. */
   readonly gone: Promise<string>;
+  /** Resolves once the version that it has loaded has a load pack, or has failed to get one. */
+  prepared: Promise<void> = Promise.resolve();
 
   private readonly folder: string;
   private readonly command: Command;
@@ -51,7 +59,9 @@ export class LocalInstance {
   private readonly startTimer: NodeJS.Timeout;
   private readonly lastWords = new LastWords();
   private runtime: RuntimeClient | undefined;
-  private specializing: Promise<unknown> = Promise.resolve();
+  /** What may still be writing in its folder. */
+  private readonly work: Promise<unknown>[] = [];
+  private readonly ended = new AbortController();
   /** Why it was ended from here, if it was. */
   private verdict: string | undefined;
 
@@ -71,7 +81,7 @@ export class LocalInstance {
       [RUNTIME_ENV.stopOnEof]: '1',
     };
     this.child = host.supervisor.run(
-      { ...this.command, env, cwd: this.folder },
+      { ...(host.confine?.(this.command) ?? this.command), env, cwd: this.folder },
       { output: (line) => this.hear(line), listening: (port) => void this.connect(port) },
     );
     this.startTimer = setTimeout(
@@ -85,8 +95,15 @@ export class LocalInstance {
     const { runtime, folder, id: instance } = this;
     if (this.state !== 'generic' || !runtime) throw new PlatformError('in_use', `${instance} cannot be claimed.`);
     this.state = 'claimed';
-    const result = specialize({ controller: this.host.controller, runtime, folder, ticket, instance, signal });
-    this.specializing = result.catch(() => undefined);
+    const { controller, cache: supply } = this.host;
+    const result = specialize({
+      ...{ controller, supply, runtime, folder, ticket, instance, signal, ended: this.ended.signal },
+      onBackground: (work) => this.work.push(work),
+    }).then(({ specialization, prepared }) => {
+      this.prepared = prepared;
+      return specialization;
+    });
+    this.work.push(result.catch(() => undefined));
     return result;
   }
 
@@ -132,14 +149,19 @@ export class LocalInstance {
     this.events.ready({ id: this.id, environment, template, url, pid: this.child.pid });
   }
 
+  private async removeFolder(): Promise<void> {
+    // A load that is still going may add to the list.
+    for (const work of this.work) await work;
+    this.runtime?.close();
+    // What cannot be removed now goes with the pool manager's whole folder.
+    await this.host.workshop.ahead.run('removeTree', this.folder).catch(() => undefined);
+  }
+
   private cleanUp(exit: Exit): string {
     const outcome = (this.verdict ??= describeExit(exit));
     clearTimeout(this.startTimer);
-    // A download may still be writing there.
-    void this.specializing.then(() => {
-      this.runtime?.close();
-      this.host.supervisor.remove(this.folder);
-    });
+    this.ended.abort();
+    void this.removeFolder();
     if (this.state !== 'starting') return `The instance ${outcome}.`;
     const { runtime } = this.blueprint;
     const words = this.lastWords.text;

@@ -7,10 +7,12 @@ import type { Specialization } from '../../../../api/protocol/fetcher.js';
 import type { View } from '../../../../api/resources/kinds.js';
 import { Peer } from '../../../../runtime/fetcher/peer.js';
 import { KEEP_WARM_MS } from '../../../../runtime/fetcher/runtime-client.js';
-import { keepConnected, warmUp } from '../../../../runtime/fetcher/warm-up.js';
+import { keepConnected, WARM_UP_NAME, warmUp } from '../../../../runtime/fetcher/warm-up.js';
+import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { Log } from '../../../platform/logging/log.js';
 import { Backend, type BackendObserver, type BuildOrder, type SpecializeOrder } from '../backend.js';
+import { LocalCache } from './cache/local-cache.js';
 import { capacityFor } from './capacity.js';
 import { buildLocally } from './local-build.js';
 import { type Host, LocalInstance } from './local-instance.js';
@@ -19,6 +21,7 @@ import { neediest } from './pool-plan.js';
 import { runtimeOf } from './programs.js';
 import { RunFolder } from './run-folder.js';
 import { Supervisor } from './supervisor/supervisor.js';
+import { findWriteProtection } from './write-protection.js';
 
 /** A start is nearly all CPU, so more at once than there are cores only makes each one later. */
 const MAX_STARTING = Math.min(Math.max(availableParallelism(), 2), 16);
@@ -47,7 +50,14 @@ export class ProcessBackend extends Backend {
     this.runFolder = new RunFolder(config.dataDir);
     const folder = this.runFolder.path;
     const supervisor = new Supervisor(folder, (cause) => log.warn(`The supervisor of local instances ended: ${cause}`));
-    this.host = { supervisor, folder, controller: new Peer('controller', config.controllerUrl), python: config.python };
+    const confine = findWriteProtection(folder);
+    const workshop = {
+      ...{ call: new FileThreads('call'), deploy: new FileThreads('deploy'), ahead: new FileThreads('ahead') },
+      sharePackages: confine !== undefined,
+    };
+    const cache = new LocalCache(path.join(folder, 'cache'), config.maxCacheBytes, workshop);
+    const controller = new Peer('controller', config.controllerUrl);
+    this.host = { supervisor, folder, controller, python: config.python, cache, workshop, confine };
   }
 
   start(observer: BackendObserver): Promise<string[]> {
@@ -64,8 +74,11 @@ export class ProcessBackend extends Backend {
     clearInterval(this.upkeep);
     for (const environment of this.pools.keys()) this.deletePool(environment);
     await Promise.all([this.warmed, ...[...this.instances.keys()].map((id) => this.end(id, STOP_GRACE_SECONDS))]);
+    const { call, deploy, ahead } = this.host.workshop;
+    await Promise.all([call, deploy, ahead].map((threads) => threads.close()));
     await this.host.supervisor.close();
     this.host.controller.close();
+    await this.runFolder.remove();
   }
 
   template(environment: View<'environment'>): string {
@@ -109,6 +122,14 @@ export class ProcessBackend extends Backend {
     this.pools.get(instance.blueprint.environment)?.claimed(instance, load);
     this.reconcileSoon();
     return load;
+  }
+
+  async prepared(id: string): Promise<void> {
+    await this.instances.get(id)?.prepared;
+  }
+
+  override forget(functionName: string): void {
+    this.host.cache.forget(functionName);
   }
 
   async end(id: string, graceSeconds: number): Promise<void> {
@@ -176,13 +197,15 @@ export class ProcessBackend extends Backend {
 
   private async warmFetcher(): Promise<void> {
     keepConnected(this.host.controller);
-    await warmUp(path.join(this.host.folder, '.warm-up')).catch((error: unknown) => {
+    await warmUp(path.join(this.host.folder, '.warm-up'), this.host.cache).catch((error: unknown) => {
       this.log.warn(`Could not warm the fetcher: ${messageOf(error)}`);
     });
+    this.host.cache.forget(WARM_UP_NAME);
   }
 
   private keepWarm(): void {
     void this.runFolder.touch();
+    this.host.cache.trim();
     if (this.pools.size > 0) keepConnected(this.host.controller);
     for (const instance of this.instances.values()) if (instance.state === 'generic') void instance.check();
   }

@@ -1,5 +1,6 @@
 import { PlatformError } from '../../../../api/errors.js';
 import { packageFile } from '../../../../api/package.js';
+import { NODE_RUNTIME_FLAG } from '../../../../api/protocol/runtime.js';
 import { type RuntimeName, stockRuntime } from '../../../../api/resources/defaults.js';
 import type { View } from '../../../../api/resources/kinds.js';
 import type { Exit, Program } from './supervisor/messages.js';
@@ -13,7 +14,9 @@ export function builtFile(name: string): string {
 
 /** How to start the `main` of a folder below dist/runtime, for the given runtime. */
 export function commandFor(folder: string, runtime: RuntimeName, python: string | undefined): Command {
-  if (runtime !== 'python') return { command: process.execPath, args: [builtFile(`runtime/${folder}/main.js`)] };
+  const flags = folder === 'node' ? [NODE_RUNTIME_FLAG] : [];
+  if (runtime !== 'python')
+    return { command: process.execPath, args: [...flags, builtFile(`runtime/${folder}/main.js`)] };
   const command = python ?? (process.platform === 'win32' ? 'python' : 'python3');
   return { command, args: [builtFile(`runtime/${folder}/main.py`)] };
 }

@@ -12,13 +12,20 @@ export class RunFolder {
   readonly path: string;
 
   constructor(dataDir: string) {
-    this.path = path.join(dataDir, 'instances', `${HOST}-${process.pid}-${randomBytes(3).toString('hex')}`);
+    // On Node 20 a load pack is good only for paths of one length, and should outlive a restart.
+    const pid = String(process.pid).padStart(7, '0');
+    this.path = path.join(dataDir, 'instances', `${HOST}-${pid}-${randomBytes(3).toString('hex')}`);
   }
 
   /** Shows that it is in use. */
   async touch(): Promise<void> {
     const now = new Date();
     await utimes(this.path, now, now).catch(() => undefined);
+  }
+
+  /** The supervisor does this too, but only if an instance was ever started. */
+  async remove(): Promise<void> {
+    await rm(this.path, { recursive: true, force: true }).catch(() => undefined);
   }
 
   /** Removes the folders of pool managers that crashed together with their supervisor. */

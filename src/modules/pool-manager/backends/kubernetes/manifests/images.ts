@@ -1,4 +1,5 @@
 import { PlatformError } from '../../../../../api/errors.js';
+import { NODE_RUNTIME_FLAG } from '../../../../../api/protocol/runtime.js';
 import { type RuntimeName, stockRuntime } from '../../../../../api/resources/defaults.js';
 import type { View } from '../../../../../api/resources/kinds.js';
 import type { BuildOrder } from '../../backend.js';
@@ -12,9 +13,9 @@ export interface Program {
 
 const cannotRun = (detail: string): PlatformError => new PlatformError('function_load_failed', detail);
 
-function command(folder: string, runtime: RuntimeName): string[] {
+function command(folder: string, runtime: RuntimeName, flags: readonly string[] = []): string[] {
   const main = `${DIST}/${folder}/${runtime}/main`;
-  return runtime === 'python' ? ['python3', `${main}.py`] : ['node', `${main}.js`];
+  return runtime === 'python' ? ['python3', `${main}.py`] : ['node', ...flags, `${main}.js`];
 }
 
 function pythonImage(installation: Installation): string {
@@ -33,7 +34,7 @@ export function runtimeProgram(installation: Installation, environment: View<'en
   }
   const image =
     runtime === 'python' ? pythonImage(installation) : (installation[`${runtime}Image`] ?? installation.bundleImage);
-  return { image, command: command('runtime', runtime) };
+  return { image, command: command('runtime', runtime, runtime === 'node' ? [NODE_RUNTIME_FLAG] : []) };
 }
 
 export function builderProgram(

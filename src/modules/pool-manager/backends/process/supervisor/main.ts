@@ -2,7 +2,6 @@
 // for a spawn, and that ends them all when the pool manager goes, however it goes. Its argument is their folder.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { killTrees } from './kill-trees.js';
 import type { Order, Report } from './messages.js';
 import { runProgram } from './run-program.js';
@@ -49,10 +48,6 @@ process.on('message', (order: Order) => {
         kill(doomed);
         doomed.clear();
       });
-      break;
-    case 'remove':
-      // What cannot be removed now goes with the whole folder.
-      rm(order.folder, REMOVAL).catch(() => undefined);
   }
 });
 

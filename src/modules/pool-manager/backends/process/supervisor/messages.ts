@@ -21,8 +21,7 @@ export type Order =
   | { type: 'spawn'; id: number; program: Program }
   /** Closes its standard input. */
   | { type: 'stop'; id: number }
-  | { type: 'kill'; id: number }
-  | { type: 'remove'; folder: string };
+  | { type: 'kill'; id: number };
 
 export type Report = { id: number } & (
   | { type: 'spawned'; pid: number }

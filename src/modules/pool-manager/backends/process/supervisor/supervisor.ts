@@ -56,10 +56,6 @@ export class Supervisor {
     return child;
   }
 
-  remove(folder: string): void {
-    this.send({ type: 'remove', folder });
-  }
-
   /** Kills whatever still runs. */
   async close(): Promise<void> {
     this.closed = true;

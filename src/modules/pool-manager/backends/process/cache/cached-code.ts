@@ -1,0 +1,74 @@
+import { renameSync } from 'node:fs';
+import path from 'node:path';
+import { Downloads } from '../../../../../runtime/fetcher/downloads.js';
+import type { Grant } from '../../../../../runtime/fetcher/grant.js';
+import type { FileThreads, Lane } from '../../../../../runtime/file-work/file-threads.js';
+import type { Placed, Unpacked } from '../../../../../runtime/file-work/unpack-code.js';
+
+/** How the cache does its work on files. */
+export interface Workshop extends Record<Lane, FileThreads> {
+  sharePackages: boolean;
+}
+
+type Original = Unpacked & { source: string };
+
+/** One function's code on this machine: the download, the unpacked original, and a spare copy for the next instance. */
+export class CachedCode {
+  readonly downloads: Downloads;
+  /** How many pieces of work are using its folder. */
+  users = 0;
+  /** It is out of the cache, and its folder goes with its last user. */
+  dropped = false;
+  usedAt = performance.now();
+  private unpacking: Promise<Original> | undefined;
+  private original: Original | undefined;
+  private spare: 'none' | 'coming' | 'ready' = 'none';
+  private readonly sparePath: string;
+
+  constructor(
+    readonly functionName: string,
+    readonly folder: string,
+    private readonly workshop: Workshop,
+  ) {
+    this.downloads = new Downloads(folder);
+    this.sparePath = path.join(folder, 'spare');
+  }
+
+  /** The spare is counted from the start, so that making it never takes the cache past its bound. */
+  get bytes(): number {
+    const { bytes = 0, ownBytes = 0 } = this.original ?? {};
+    return this.downloads.bytes + bytes + (this.workshop.sharePackages ? ownBytes : bytes);
+  }
+
+  takeSpare(target: string): Placed | undefined {
+    if (this.spare !== 'ready') return undefined;
+    this.spare = 'none';
+    renameSync(this.sparePath, target);
+    return { scripts: this.original?.scripts };
+  }
+
+  async copyTo(target: string, grant: Grant): Promise<Placed> {
+    const { call, sharePackages } = this.workshop;
+    const { source, scripts } = await (this.unpacking ??= this.unpack(grant));
+    await call.run('copyTree', { source, target, sharePackages });
+    return { scripts };
+  }
+
+  async makeSpare(): Promise<void> {
+    if (this.spare !== 'none' || !this.original) return;
+    const { ahead, sharePackages } = this.workshop;
+    this.spare = 'coming';
+    await ahead.run('copyTree', { source: this.original.source, target: this.sparePath, sharePackages });
+    this.spare = 'ready';
+  }
+
+  private async unpack(grant: Grant): Promise<Original> {
+    const { call, sharePackages: protectPackages } = this.workshop;
+    const { format, limits, entrypoint, size } = grant.manifest;
+    const archive = await this.downloads.code(grant);
+    if (format === 'file') return (this.original = { source: archive, bytes: 0, ownBytes: size });
+    const target = path.join(this.folder, 'original');
+    const unpacked = await call.run('unpackCode', { archive, target, format, limits, entrypoint, protectPackages });
+    return (this.original = { ...unpacked, source: target });
+  }
+}

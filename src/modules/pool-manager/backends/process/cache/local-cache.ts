@@ -1,0 +1,113 @@
+import { randomBytes } from 'node:crypto';
+import path from 'node:path';
+import type { CodeSupply } from '../../../../../runtime/fetcher/code-supply.js';
+import type { Downloads } from '../../../../../runtime/fetcher/downloads.js';
+import type { Grant } from '../../../../../runtime/fetcher/grant.js';
+import type { BuiltPack, PackJob } from '../../../../../runtime/file-work/build-pack.js';
+import type { Placed } from '../../../../../runtime/file-work/unpack-code.js';
+import { CachedCode, type Workshop } from './cached-code.js';
+import { evictions } from './eviction.js';
+
+/** The cold call that took the last spare should not have to share the machine with the making of the next. */
+const SPARE_DELAY_MS = 200;
+
+/** The entrypoint decides whether an archive's top folder is stripped. */
+const keyOf = ({ manifest: { name, sha256, entrypoint } }: Grant): string => JSON.stringify([name, sha256, entrypoint]);
+
+/**
+ * The code of the versions that have run lately, unpacked once for all of their instances. An instance gets a copy,
+ * in which only the files of packages are shared, so dropping an entry never concerns one that runs.
+ */
+export class LocalCache implements CodeSupply {
+  private readonly entries = new Map<string, CachedCode>();
+
+  constructor(
+    private readonly folder: string,
+    private readonly maxBytes: number,
+    private readonly workshop: Workshop,
+  ) {}
+
+  placeAtOnce(grant: Grant, target: string): Placed | undefined {
+    const entry = this.entryFor(grant);
+    try {
+      const placed = entry.takeSpare(target);
+      if (placed) this.makeSpareSoon(entry);
+      return placed;
+    } catch {
+      this.drop(entry);
+      return undefined;
+    }
+  }
+
+  place(grant: Grant, target: string): Promise<Placed> {
+    const entry = this.entryFor(grant);
+    return this.using(entry, async () => {
+      try {
+        const placed = await entry.copyTo(target, grant);
+        this.makeSpareSoon(entry);
+        return placed;
+      } catch (error) {
+        // Whatever went wrong, the next attempt starts afresh.
+        this.drop(entry);
+        throw error;
+      }
+    });
+  }
+
+  withDownloads<T>(grant: Grant, work: (downloads: Downloads) => Promise<T>): Promise<T> {
+    const entry = this.entryFor(grant);
+    return this.using(entry, () => work(entry.downloads));
+  }
+
+  buildPack(job: PackJob): Promise<BuiltPack> {
+    return this.workshop.deploy.run('buildPack', job);
+  }
+
+  forget(functionName: string): void {
+    for (const entry of this.entries.values()) if (entry.functionName === functionName) this.drop(entry);
+  }
+
+  /** Drops what is past a bound. An entry that is in use goes when that use ends. */
+  trim(): void {
+    for (const entry of evictions(this.entries.values(), this.maxBytes, performance.now())) this.drop(entry);
+  }
+
+  private entryFor(grant: Grant): CachedCode {
+    const key = keyOf(grant);
+    const entry =
+      this.entries.get(key) ??
+      new CachedCode(grant.manifest.name, path.join(this.folder, randomBytes(8).toString('hex')), this.workshop);
+    this.entries.set(key, entry);
+    entry.usedAt = performance.now();
+    return entry;
+  }
+
+  private async using<T>(entry: CachedCode, work: () => Promise<T>): Promise<T> {
+    const bytesBefore = entry.bytes;
+    entry.users++;
+    try {
+      return await work();
+    } finally {
+      entry.users--;
+      if (entry.bytes > bytesBefore) this.trim();
+      this.removeIfUnused(entry);
+    }
+  }
+
+  private makeSpareSoon(entry: CachedCode): void {
+    setTimeout(() => {
+      if (!entry.dropped) this.using(entry, () => entry.makeSpare()).catch(() => this.drop(entry));
+    }, SPARE_DELAY_MS).unref();
+  }
+
+  private drop(entry: CachedCode): void {
+    for (const [key, known] of this.entries) if (known === entry) this.entries.delete(key);
+    entry.dropped = true;
+    this.removeIfUnused(entry);
+  }
+
+  private removeIfUnused({ dropped, users, folder }: CachedCode): void {
+    // What cannot be removed now goes with the pool manager's whole folder.
+    if (dropped && users === 0) this.workshop.ahead.run('removeTree', folder).catch(() => undefined);
+  }
+}

@@ -1,0 +1,32 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import { builtFile, type Command } from './programs.js';
+
+const WITHOUT_OVERRIDE = ['--bounding-set=-dac_override', '--inh-caps=-dac_override'];
+
+/** Gives the command that starts an instance which cannot write to a read-only file. */
+export type Confine = (command: Command) => Command;
+
+/**
+ * Instances may share files only if a file's mode keeps them from writing to it, and root ignores modes. So under root
+ * they are started without that one privilege. Gives nothing where that cannot be done, or would lock them out.
+ */
+export function findWriteProtection(folder: string): Confine | undefined {
+  if (process.getuid?.() !== 0) return (command) => command;
+  const confine: Confine = ({ command, args }) => ({
+    command: 'setpriv',
+    args: [...WITHOUT_OVERRIDE, command, ...args],
+  });
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch {
+    return undefined;
+  }
+  const check =
+    'cd "$1" && test -x "$2" && test -r "$3" && (umask 222; : >.probe) && ! (: >.probe); ok=$?; rm -f .probe; exit $ok';
+  const { command, args } = confine({
+    command: 'sh',
+    args: ['-c', check, 'check', folder, process.execPath, builtFile('main.js')],
+  });
+  return spawnSync(command, args, { stdio: 'ignore', timeout: 5000 }).status === 0 ? confine : undefined;
+}

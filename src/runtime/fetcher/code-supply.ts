@@ -1,0 +1,31 @@
+import { copyFile } from 'node:fs/promises';
+import { buildPack } from '../file-work/build-pack.js';
+import { type Placed, unpackCode } from '../file-work/unpack-code.js';
+import { Downloads } from './downloads.js';
+import type { Grant } from './grant.js';
+
+/** Where a fetcher gets a version's files. It is all that differs between a pod and one machine. */
+export interface CodeSupply {
+  /** Moves a copy that was made ahead of need to `target`, if there is one. */
+  placeAtOnce?(grant: Grant, target: string): Placed | undefined;
+  /** Has the code appear at `target` in one step: a file as it is, an archive as a folder. */
+  place(grant: Grant, target: string): Promise<Placed>;
+  withDownloads<T>(grant: Grant, work: (downloads: Downloads) => Promise<T>): Promise<T>;
+  buildPack: typeof buildPack;
+}
+
+/** For a fetcher that serves one instance and no calls, and so can do the work on its own thread. */
+export function directSupply(folder: string): CodeSupply {
+  const downloads = new Downloads(folder);
+  return {
+    async place(grant, target) {
+      const { format, limits, entrypoint } = grant.manifest;
+      const archive = await downloads.code(grant);
+      if (format !== 'file') return unpackCode({ archive, target, format, limits, entrypoint });
+      await copyFile(archive, target);
+      return {};
+    },
+    withDownloads: (_grant, work) => work(downloads),
+    buildPack,
+  };
+}

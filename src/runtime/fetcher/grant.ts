@@ -1,0 +1,28 @@
+import { createReadStream } from 'node:fs';
+import { type CodeManifest, INTERNAL_PATH, type PackReport } from '../../api/protocol/internal.js';
+import type { Peer, PeerRequest } from './peer.js';
+
+/** What one instance may ask of the controller about its version, after it has redeemed its ticket. */
+export class Grant {
+  constructor(
+    private readonly controller: Peer,
+    readonly manifest: CodeManifest,
+  ) {}
+
+  async *download(what: 'code' | 'pack'): AsyncGenerator<Buffer> {
+    yield* this.controller.chunksOf(await this.send(INTERNAL_PATH[what]));
+  }
+
+  /** Without a file, it takes the pack away. Fails with `version_mismatch` if another instance was quicker. */
+  async putPack(report: PackReport, file?: string): Promise<void> {
+    const query = new URLSearchParams(Object.entries(report).filter(([, value]) => value !== undefined));
+    const body = file === undefined ? undefined : createReadStream(file);
+    const request = { method: 'PUT', body, headers: { 'content-type': 'application/octet-stream' } };
+    await this.controller.text(await this.send(`${INTERNAL_PATH.pack}?${query.toString()}`, request));
+  }
+
+  private send(path: string, request: PeerRequest = {}) {
+    const headers = { ...request.headers, authorization: `Bearer ${this.manifest.grant ?? ''}` };
+    return this.controller.expect(path, { ...request, headers });
+  }
+}

@@ -1,0 +1,87 @@
+import { type CodeCache, type ModuleFormat, type Pack, type PackedFile, withoutBom } from '../../pack/format.js';
+import { url } from '../builtins.js';
+import type { PendingTree } from './pending-tree.js';
+import { type CompiledModule, Recorder } from './recorder.js';
+
+/** The folder that the hooks work on. Without one they do nothing. */
+export const hooked: { folder?: PreparedFolder | undefined } = {};
+
+/** A function's folder, with the pack that can answer for it and a record of what the pack could not. */
+export class PreparedFolder {
+  /**
+   * True until the function does anything that could change its modules or how they are found. From then on the disk
+   * is asked, and the pack gives only code caches, for sources that turn out to be the same.
+   */
+  intact = true;
+  readonly recorder: Recorder;
+  /** Both end in a slash. */
+  readonly rootPath: string;
+  readonly rootUrl: string;
+  private readonly texts = new Map<PackedFile, string>();
+
+  constructor(
+    key: string,
+    readonly root: string,
+    readonly pack: Pack | undefined,
+    private readonly tree: PendingTree | undefined,
+  ) {
+    this.rootPath = `${root}/`;
+    this.rootUrl = url.pathToFileURL(this.rootPath).href;
+    this.recorder = new Recorder(key, root, pack);
+  }
+
+  /** Set while the function's files have not arrived. */
+  get pending(): PendingTree | undefined {
+    return this.tree?.arrived === false ? this.tree : undefined;
+  }
+
+  /** The name of an absolute, normal path inside the folder. */
+  nameOf(file: string): string | undefined {
+    if (file.startsWith(this.rootPath)) return file.slice(this.rootPath.length);
+    return file === this.root ? '' : undefined;
+  }
+
+  /** As `nameOf`, but still escaped. A query or a fragment could hold a variable's value, and gives no name. */
+  nameOfUrl(href: string): string | undefined {
+    return href.startsWith(this.rootUrl) && !/[?#]/.test(href) ? href.slice(this.rootUrl.length) : undefined;
+  }
+
+  /** A file of the pack, as long as the one on disk must be the same. */
+  file(name: string): PackedFile | undefined {
+    return this.intact ? this.pack?.files.get(name) : undefined;
+  }
+
+  textOf(file: PackedFile): string {
+    const text = this.texts.get(file) ?? file.bytes.toString();
+    this.texts.set(file, text);
+    return text;
+  }
+
+  /** Call this before anything that asks the disk, and that the file hooks do not see. */
+  needFiles(): void {
+    this.pending?.wait();
+  }
+
+  mayChange(): void {
+    this.intact = false;
+    this.needFiles();
+  }
+
+  /** The pack's code cache for a module, if it was made from this source. */
+  codeFor(name: string, source: string, format: ModuleFormat): CodeCache | undefined {
+    const file = this.pack?.files.get(name);
+    return file?.format === format && this.holds(file, source) ? file.code : undefined;
+  }
+
+  compiled(name: string, module: CompiledModule): void {
+    const file = this.pack?.files.get(name);
+    if (module.packedBytes > 0 && this.recorder.called) return;
+    if (file && !this.holds(file, module.source)) return;
+    const lacksCode = module.packedBytes === 0 && module.makeCache !== undefined;
+    this.recorder.compiled(name, module, file?.format === undefined || lacksCode);
+  }
+
+  private holds(file: PackedFile, source: string): boolean {
+    return withoutBom(this.textOf(file)) === withoutBom(source);
+  }
+}

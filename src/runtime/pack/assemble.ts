@@ -1,0 +1,39 @@
+import { digestOf, type Pack, type PackedFile, type Recording } from './format.js';
+
+/** A version's code as it is stored, which no instance can have changed. */
+export interface StoredCode {
+  /** The files that `filesWanted` named, where they exist. */
+  files: Map<string, Pick<PackedFile, 'bytes' | 'executable'>>;
+  folders: Pack['folders'];
+}
+
+/** The files that a recording names and its instance's pack lacks. */
+export function filesWanted(base: Pack | undefined, { modules, files }: Recording): Set<string> {
+  return new Set([...modules.keys(), ...files].filter((name) => !base?.files.has(name)));
+}
+
+/**
+ * Adds a recording to a pack. Contents come only from the stored code, and a code cache is taken only if it was made
+ * from that very text, so that nothing which an instance wrote among its files reaches another.
+ */
+export function assemble(base: Pack | undefined, recording: Recording, stored: StoredCode): Pack {
+  const files = new Map<string, PackedFile>([...(base?.files ?? []), ...stored.files]);
+  for (const [name, { digest, format, code }] of recording.modules) {
+    const file = files.get(name);
+    if (file && digestOf(file.bytes.toString()) === digest) files.set(name, { ...file, format, code });
+  }
+  // A specifier that stands nowhere in the code was computed, perhaps from a variable.
+  const isLiteral = (specifier: string): boolean => [...files.values()].some(({ bytes }) => bytes.includes(specifier));
+  const missing = [...recording.missing].filter(([, specifier]) => isLiteral(specifier)).map(([request]) => request);
+  return {
+    key: recording.key,
+    files,
+    resolutions: new Map([...(base?.resolutions ?? []), ...recording.resolutions]),
+    missing: new Set([...(base?.missing ?? []), ...missing]),
+    folders: base?.folders ?? stored.folders,
+    entryIsModule: recording.entryIsModule,
+    called: recording.called,
+    lateBytes: recording.lateBytes,
+    additions: base ? base.additions + 1 : 0,
+  };
+}

@@ -1,0 +1,89 @@
+// What a load pack holds, and what an instance reports so that one can be made. docs/cold-starts.md explains both.
+
+// An `import` would read the lazy exports of these modules in every instance.
+const v8 = process.getBuiltinModule('node:v8');
+const zlib = process.getBuiltinModule('node:zlib');
+
+/** It is part of every pack's key, so raising it has all packs made again. */
+export const PACK_FORMAT = 1;
+
+export type ModuleFormat = 'commonjs' | 'module';
+
+export interface CodeCache {
+  data: Buffer;
+  /** Where the script's name stands in `data`, on a V8 that takes the name from there. */
+  nameAt?: number | undefined;
+}
+
+export interface PackedFile {
+  bytes: Buffer;
+  executable: boolean;
+  /** Only a file that was compiled as a module has these. */
+  format?: ModuleFormat | undefined;
+  code?: CodeCache | undefined;
+}
+
+/** The file that a request resolves to. For an import it is written as in a URL, and may come with Node's format. */
+export type Resolution = [target: string, format?: string | null | undefined];
+
+/** Every path is relative to the function's folder. */
+export interface Pack {
+  /** It names the Node, and its settings, that the pack is good for. */
+  key: string;
+  files: Map<string, PackedFile>;
+  resolutions: Map<string, Resolution>;
+  /** The requests that find no module, as those for an optional dependency do. */
+  missing: Set<string>;
+  /** The names in each of the app's own folders, as `/a/b/`. Folders of packages and linked ones are not listed. */
+  folders: Map<string, string>;
+  entryIsModule: boolean | undefined;
+  /** Whether the code caches were made after a call, and so cover the functions that a call runs. */
+  called: boolean;
+  /** The size of the files, other than modules, that were first read after the load. */
+  lateBytes: number;
+  /** How often it has been added to. */
+  additions: number;
+}
+
+export interface RecordedModule {
+  format: ModuleFormat;
+  /** Of the text that was compiled, which the app or a hook may have changed. */
+  digest: string;
+  code: CodeCache | undefined;
+}
+
+/** What an instance has used beyond its pack. It holds no file's content: that is taken from the stored code. */
+export interface Recording extends Pick<Pack, 'key' | 'resolutions' | 'entryIsModule' | 'called' | 'lateBytes'> {
+  /** False if the instance had no usable pack, so that this is all that it has used. */
+  additional: boolean;
+  modules: Map<string, RecordedModule>;
+  files: Set<string>;
+  /** The specifier of each request that found no module. */
+  missing: Map<string, string>;
+}
+
+const CHECKSUM_BYTES = 4;
+
+export function encode(value: Pack | Recording): Buffer {
+  const body = v8.serialize(value);
+  const checksum = Buffer.alloc(CHECKSUM_BYTES);
+  checksum.writeUInt32BE(zlib.crc32(body));
+  return Buffer.concat([checksum, body]);
+}
+
+/** V8 does not check a code cache for damage, and would crash on it. The buffers in the result are views of `bytes`. */
+function decode(bytes: Buffer): unknown {
+  const body = bytes.subarray(CHECKSUM_BYTES);
+  if (body.length === 0 || bytes.readUInt32BE() !== zlib.crc32(body)) throw new Error('it does not match its checksum');
+  return v8.deserialize(body);
+}
+
+export const decodePack = (bytes: Buffer): Pack => decode(bytes) as Pack;
+export const decodeRecording = (bytes: Buffer): Recording => decode(bytes) as Recording;
+
+/** Node drops a byte order mark from an ES module, and keeps it in CommonJS. */
+export const withoutBom = (text: string): string => (text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+
+export function digestOf(source: string): string {
+  return process.getBuiltinModule('node:crypto').hash('sha256', withoutBom(source), 'base64');
+}
