@@ -1,6 +1,8 @@
 // Importing a built-in module reads all of its lazy exports: `node:http` alone would load a WebSocket client into every
 // idle instance.
 export const asyncHooks = process.getBuiltinModule('node:async_hooks');
+export const buffer = process.getBuiltinModule('node:buffer');
+export const childProcess = process.getBuiltinModule('node:child_process');
 export const fs = process.getBuiltinModule('node:fs');
 export const http = process.getBuiltinModule('node:http');
 export const modules = process.getBuiltinModule('node:module');
@@ -12,4 +14,3 @@ export const stream = process.getBuiltinModule('node:stream');
 export const url = process.getBuiltinModule('node:url');
 export const util = process.getBuiltinModule('node:util');
 export const vm = process.getBuiltinModule('node:vm');
-export const childProcess = process.getBuiltinModule('node:child_process');

@@ -15,12 +15,19 @@ export interface CodeCache {
   nameAt?: number | undefined;
 }
 
+/** The names that an ES module can import from a CommonJS one, as Node's lexer finds them in its source. */
+export interface LexedExports {
+  exports: string[];
+  reexports: string[];
+}
+
 export interface PackedFile {
   bytes: Buffer;
   executable: boolean;
   /** Only a file that was compiled as a module has these. */
   format?: ModuleFormat | undefined;
   code?: CodeCache | undefined;
+  lexed?: LexedExports | undefined;
 }
 
 /** The file that a request resolves to. For an import it is written as in a URL, and may come with Node's format. */
@@ -50,6 +57,7 @@ export interface RecordedModule {
   /** Of the text that was compiled, which the app or a hook may have changed. */
   digest: string;
   code: CodeCache | undefined;
+  lexed: LexedExports | undefined;
 }
 
 /** What an instance has used beyond its pack. It holds no file's content: that is taken from the stored code. */

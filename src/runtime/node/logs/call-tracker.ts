@@ -32,6 +32,11 @@ class CallTracker {
     return this.running ?? this.storage.getStore();
   }
 
+  /** Stops following promises until the next call. A load makes thousands, and belongs to no call. */
+  rest(): void {
+    this.storage.disable();
+  }
+
   private review(): void {
     const now = Date.now();
     this.following = now - this.reviewedAt > BUSY_WITHIN_MS;

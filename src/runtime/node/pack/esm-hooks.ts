@@ -1,4 +1,5 @@
 // Node's loader of ES modules stays in charge too: it links and runs them, and reads their sources through the fs hooks.
+import { withoutBom } from '../../pack/format.js';
 import { modules, url } from '../builtins.js';
 import { CACHE_HOLDS_NAME, cachedDataFor, flatName, toCodeCache } from './code-cache.js';
 import { type EsmLoader, type Internals, type ModuleWrap, NODE_MAJOR, type Resolved } from './internals.js';
@@ -52,6 +53,31 @@ function hookResolution({ esmResolve, esmLoader, errors }: Internals): void {
   }
 }
 
+/** Node would get the same text through the fs hooks, but by way of a URL, a buffer and several promises. */
+function hookLoading({ esmLoader }: Internals): void {
+  const loader = esmLoader.getOrInitializeCascadedLoader();
+  const load = loader.load.bind(loader);
+  loader.load = (href, context) => {
+    const { folder } = hooked;
+    const isPlain = context.format === 'module' && Object.keys(context.importAttributes ?? {}).length === 0;
+    const file = isPlain ? folder?.file(decodeURIComponent(folder.nameOfUrl(href) ?? '')) : undefined;
+    if (!folder || !file) return load(href, context);
+    return { format: 'module', responseURL: href, source: withoutBom(folder.textOf(file)) };
+  };
+}
+
+/** Finding the exports of a large CommonJS package can take longer than all the rest of a load. */
+function hookLexer({ lexer }: Internals): void {
+  if (!lexer) return;
+  const { parse } = lexer;
+  lexer.parse = (source) => {
+    const known = hooked.folder?.recorder.lexed;
+    const lexed = known?.get(source) ?? parse(source);
+    known?.set(source, lexed);
+    return lexed;
+  };
+}
+
 /** Gives nothing if V8 rejects the cache. */
 function fromCache(internals: Internals, loader: EsmLoader, href: string, source: string, cachedData: Buffer) {
   let wrap: ModuleWrap;
@@ -93,6 +119,8 @@ function hookCompilation(internals: Internals): void {
 
 export function hookEsModules(internals: Internals): void {
   hookResolution(internals);
+  hookLoading(internals);
+  hookLexer(internals);
   hookCompilation(internals);
   // That V8 also forgets which loader serves the import() of cached code, and then falls back on this setting.
   if (CACHE_HOLDS_NAME) Reflect.set(globalThis, internals.hostDefinedOption, internals.defaultImport);

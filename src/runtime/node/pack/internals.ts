@@ -2,6 +2,7 @@
 // none in any version that survives a change of the file's path. Everything that is not public is named in this file.
 import type { Module } from 'node:module';
 import { NODE_RUNTIME_FLAG as FLAG } from '../../../api/protocol/runtime.js';
+import type { LexedExports } from '../../pack/format.js';
 import { modules } from '../builtins.js';
 
 export const NODE_MAJOR = Number.parseInt(process.versions.node, 10);
@@ -22,6 +23,7 @@ export interface Resolved {
 export interface EsmLoader {
   import(specifier: string, parentUrl: string, attributes: unknown, phase: unknown): Promise<unknown>;
   importMetaInitialize(meta: object, context: { url: string }): unknown;
+  load: (url: string, context: { format?: unknown; importAttributes?: object }) => unknown;
   /** As Node 24 has it. */
   resolveSync: (parentUrl: string | undefined, request: { specifier: unknown }, ...rest: unknown[]) => Resolved;
 }
@@ -54,6 +56,7 @@ interface InternalModules {
     makeRequireFunction(module: Module): unknown;
     loadBuiltinModule(id: string, request: string): object;
   };
+  'deps/cjs-module-lexer/lexer': { parse: (source: string) => LexedExports };
   'modules/cjs/loader': { kIsExecuting: symbol };
   'modules/esm/loader': { getOrInitializeCascadedLoader(): EsmLoader };
   'modules/esm/resolve': { defaultResolve: (specifier: string, context: { parentURL?: string }) => Resolved };
@@ -88,6 +91,8 @@ function reach() {
     helpers,
     errors: internal('errors').codes,
     executing: internal('modules/cjs/loader').kIsExecuting,
+    // From Node 24 on the lexer is native, and quick.
+    lexer: NODE_MAJOR < 24 ? internal('deps/cjs-module-lexer/lexer') : undefined,
     esmResolve: internal('modules/esm/resolve'),
     esmUtils: internal('modules/esm/utils'),
     esmLoader: internal('modules/esm/loader'),

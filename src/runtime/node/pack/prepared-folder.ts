@@ -1,5 +1,5 @@
 import { type CodeCache, type ModuleFormat, type Pack, type PackedFile, withoutBom } from '../../pack/format.js';
-import { url } from '../builtins.js';
+import { buffer, url } from '../builtins.js';
 import type { PendingTree } from './pending-tree.js';
 import { type CompiledModule, Recorder } from './recorder.js';
 
@@ -52,8 +52,13 @@ export class PreparedFolder {
   }
 
   textOf(file: PackedFile): string {
-    const text = this.texts.get(file) ?? file.bytes.toString();
-    this.texts.set(file, text);
+    let text = this.texts.get(file);
+    if (text === undefined) {
+      // Reading it as Latin-1 is a plain copy, and several times as fast.
+      text = file.bytes.toString(buffer.isAscii(file.bytes) ? 'latin1' : 'utf8');
+      this.texts.set(file, text);
+      if (file.lexed) this.recorder.lexed.set(text, file.lexed);
+    }
     return text;
   }
 

@@ -1,6 +1,7 @@
 import {
   type CodeCache,
   digestOf,
+  type LexedExports,
   type ModuleFormat,
   type Pack,
   type Recording,
@@ -45,6 +46,8 @@ export class Recorder {
   entryIsModule: boolean | undefined;
   /** Whether the pack has caches that were made after a call. Until then every module is kept, to be cached again. */
   called: boolean;
+  /** By source, since the lexer is not told the file. */
+  readonly lexed = new Map<string, LexedExports>();
   private loading = true;
   private additional: boolean;
   private lateBytes: number;
@@ -116,7 +119,12 @@ export class Recorder {
       // V8 drops the bytecode of functions that have not run for a while, so a later cache can be the poorer one.
       if (!newModules.has(name) && (code?.data.length ?? 0) <= module.packedBytes) continue;
       module.packedBytes = code?.data.length ?? 0;
-      modules.set(name, { format: module.format, digest: digestOf(module.source), code });
+      modules.set(name, {
+        format: module.format,
+        digest: digestOf(module.source),
+        code,
+        lexed: this.lexed.get(module.source),
+      });
     }
     const files = new Set<string>();
     for (const [name, { use, late }] of newFiles) {

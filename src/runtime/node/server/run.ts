@@ -30,6 +30,7 @@ export async function runRuntime(language: Language): Promise<void> {
   await warmUp(language).catch((error: unknown) => {
     log('platform', `The first call will be slower, as the runtime could not warm itself: ${messageOf(error)}`);
   });
+  callTracker.rest();
   try {
     const { instance, port } = await listen(language, { host, port: wanted });
     containStrayErrors(instance);
