@@ -5,12 +5,15 @@ import type { Role, Settings } from './config/config.js';
 import { Health } from './health/health.js';
 import { createLogger, type Log } from './logging/log.js';
 import type { RoleDefinition } from './role-app.js';
+import { keepTickShape } from './tick-shape.js';
 
 /** Past `--shutdown-timeout`, the time left for ending instances and closing the store. */
 const CLEAN_UP_SECONDS = 20;
 
 /** Runs the chosen roles until the process is asked to stop. */
 export async function runBundle(settings: Settings, load: (role: Role) => Promise<RoleDefinition>): Promise<void> {
+  // First, because loading the roles brings the first full collection.
+  keepTickShape();
   const { config, ports, urls } = await bindPorts(settings);
   const log = await createLogger(config);
   const health = new Health();
