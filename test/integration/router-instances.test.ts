@@ -70,6 +70,43 @@ test('past the budget a refused call fails, and is never sent on in part', async
   expect(runs).toBe(0);
 });
 
+test('an instance that does not read holds the upload back, and then gets all of it', async () => {
+  const size = 64 * 2 ** 20;
+  let [sent, seen] = [0, -1];
+  let read: (() => void) | undefined;
+  const waiting = (request, response) => (read = async () => response.end(String((await buffer(request)).length)));
+  const fn = await deploy({ maxBodyBytes: size }, await pool.instance(waiting));
+  function* chunks() {
+    for (; sent < size; sent += 65_536) yield Buffer.alloc(65_536);
+  }
+  const reply = fn.call('', { body: Readable.from(chunks(), { objectMode: false }) });
+  await eventually(() => read !== undefined && seen === (seen = sent), { intervalMs: 200 });
+  expect(sent).toBeLessThan(size / 2);
+  read();
+  expect((await reply).text).toBe(String(size));
+});
+
+test('a connection carries another call only if nothing of the last can be left on it', async () => {
+  let connections = 0;
+  const instance = await pool.instance((_request, response) => response.end('ok'));
+  instance.server.on('connection', () => connections++);
+  const fn = await deploy({}, instance);
+  const opensAnother = async (method: string, headers: string[] = [], body = '') => {
+    await fn.call();
+    const before = connections;
+    const wire = openWire(urls.router);
+    wire.socket.write(`${[`${method} ${fn.path} HTTP/1.1`, 'Host: a', ...headers].join('\r\n')}\r\n\r\n${body}`);
+    await eventually(() => expect(wire.received).toMatch(/^HTTP\/1.1 200 /));
+    wire.socket.destroy();
+    expect((await fn.call()).text).toBe('ok');
+    return connections > before;
+  };
+  expect(await opensAnother('POST', ['Content-Length: 2'], 'ab')).toBe(false);
+  expect(await opensAnother('POST', ['Content-Length: 9'], 'ab')).toBe(true);
+  expect(await opensAnother('GET', ['Content-Length: 2'], 'ab')).toBe(true);
+  expect(await opensAnother('HEAD')).toBe(true);
+});
+
 test('a call that was sent and got no answer goes nowhere else, not even a GET', async () => {
   let runs = 0;
   const dying = (request) => request.socket.destroy(void runs++);

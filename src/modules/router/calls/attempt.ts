@@ -30,7 +30,7 @@ export class Attempt {
   readonly transport: Transport;
   settled = false;
   /** From here on, the call may have reached user code. */
-  handedOver = false;
+  private handedOver = false;
   private refusal: string | undefined = undefined;
   /** Bytes of the answer's body that are still to come. */
   private remaining = Infinity;
@@ -76,16 +76,16 @@ export class Attempt {
   }
 
   onError(error: unknown): void {
-    // Such as a 304 that has a length: undici misses the body, but the caller has it all.
+    // An error after the last byte of the answer is none to the caller.
     if (this.remaining <= 0) this.settle(undefined);
     else this.settle({ type: this.handedOver ? 'crashed' : whyUnsent(error), detail: messageOf(error) });
   }
 
-  readHead(raw: readonly (Buffer | string)[]): ResponseHead {
+  readHead(raw: readonly string[]): ResponseHead {
     return readResponseHead(raw, this.instance.endpoint.native, this.call.requestId, this.call.cors);
   }
 
-  relayHead(status: number, raw: readonly (Buffer | string)[], reason: string): void {
+  relayHead(status: number, raw: readonly string[], reason: string): void {
     if (this.settled || status < 200) return;
     const head = this.readHead(raw);
     // A refusal is read to its end, which keeps the connection.

@@ -1,66 +1,104 @@
-import type { Client, Dispatcher } from 'undici';
+import { Readable, type Writable } from 'node:stream';
 import { PlatformError } from '../../../api/errors.js';
+import type { Connection, Exchange } from '../instances/connection.js';
+import type { Head } from '../instances/response-parser.js';
 import type { Attempt, Transport } from './attempt.js';
-import { textOf } from './response-head.js';
+import { PAYLOAD_METHODS, requestHead } from './request-head.js';
 
-/**
- * An ordinary request, through undici's `dispatch`. It uses the handler interface with raw headers, since the newer one
- * wraps that and parses every header into an object. Error codes cannot tell whether a call was sent: `onConnect` does.
- */
-export class HttpTransport implements Transport, Dispatcher.DispatchHandler {
-  private client: Client | undefined = undefined;
-  private resumeReading: (() => void) | undefined = undefined;
-  private dispatching = false;
+/** An ordinary request, on a connection of its own. Error codes cannot tell whether it was sent: `onReady` does. */
+export class HttpTransport implements Transport, Exchange {
+  readonly method: string;
+  /** Of the request's body, or undefined for a chunked one. */
+  private readonly length: number | undefined;
+  /** The request's head, until it has been written. */
+  private head = '';
+  private connection: Connection | undefined = undefined;
+  /** The request's body, while some of it is still to be written. */
+  private stream: Readable | undefined = undefined;
 
-  constructor(private readonly attempt: Attempt) {}
+  constructor(private readonly attempt: Attempt) {
+    const { request, body } = attempt.call;
+    this.method = request.method ?? 'GET';
+    this.length = body ? body.length : 0;
+  }
 
   send(url: string, headers: string[]): void {
-    const { request, body } = this.attempt.call;
-    this.client = this.attempt.instance.connections.take();
-    this.dispatching = true;
-    this.client.dispatch(
-      { method: request.method ?? 'GET', path: url, headers, body: body?.open(), blocking: false },
-      this,
-    );
-    this.dispatching = false;
+    const { call, instance } = this.attempt;
+    const head = requestHead({ method: this.method, url, headers, length: this.length }, instance.endpoint.url);
+    if (head === undefined) {
+      // It would fail on every instance, and is the fault of none.
+      call.fail(new PlatformError('invalid_argument', 'The request has a malformed path or header.'));
+      return;
+    }
+    this.head = head;
+    this.connection = instance.connections.take();
+    this.connection.start(this);
   }
 
-  onConnect(): void {
+  disconnect(complete: boolean): void {
+    const { connection, method, stream } = this;
+    const clean = !stream && method !== 'HEAD' && (this.length === 0 || PAYLOAD_METHODS.has(method));
+    stream?.destroy();
+    if (connection && complete && clean) this.attempt.instance.connections.giveBack(connection);
+    else connection?.destroy();
+  }
+
+  resume(): void {
+    this.connection?.resume();
+  }
+
+  onReady(socket: Writable): void {
     this.attempt.onConnect();
+    const body = this.length === 0 ? undefined : this.attempt.call.body?.open();
+    if (body instanceof Readable) this.pump(body, socket);
+    // One string is the cheapest thing for Node to write.
+    else socket.write(body ? this.head + body.toString('latin1') : this.head, 'latin1');
   }
 
-  /** What undici rejects on the spot, such as `Host: [`, would fail on every instance and is the fault of none. */
-  onError(error: unknown): void {
-    if (!this.dispatching || this.attempt.handedOver) this.attempt.onError(error);
-    else this.attempt.call.fail(new PlatformError('invalid_argument', 'The request has a malformed path or header.'));
-  }
-
-  onHeaders(status: number, headers: Buffer[], resume: () => void, reason: string): boolean {
-    this.resumeReading = resume;
+  onHead({ status, headers, reason }: Head): void {
     this.attempt.relayHead(status, headers, reason);
-    return true;
   }
 
   onData(chunk: Buffer): boolean {
     return this.attempt.onData(chunk);
   }
 
-  onComplete(trailers: string[] | null): void {
-    if (trailers?.length && !this.attempt.settled) {
+  onComplete(trailers: string[]): void {
+    if (trailers.length > 0) {
       const names = trailers.filter((_, index) => index % 2 === 0);
       this.attempt.call.response.addTrailers(
-        names.map((name, index): [string, string] => [textOf(name), textOf(trailers[2 * index + 1])]),
+        names.map((name, index): [string, string] => [name, trailers[2 * index + 1] ?? '']),
       );
     }
     this.attempt.relayEnd();
   }
 
-  disconnect(complete: boolean): void {
-    if (complete && this.client) this.attempt.instance.connections.giveBack(this.client);
-    else void this.client?.destroy();
+  onError(error: unknown): void {
+    this.attempt.onError(error);
   }
 
-  resume(): void {
-    this.resumeReading?.();
+  /** The head leaves with the first of the body, so that no function starts for a body that is refused at once. */
+  private pump(stream: Readable, socket: Writable): void {
+    const chunked = this.length === undefined;
+    this.stream = stream;
+    stream.on('data', (chunk: Buffer) => {
+      socket.cork();
+      this.writeText(socket, chunked ? `${chunk.length.toString(16)}\r\n` : '');
+      socket.write(chunk);
+      if (chunked) this.writeText(socket, '\r\n');
+      socket.uncork();
+      if (!socket.writableNeedDrain) return;
+      stream.pause();
+      socket.once('drain', () => stream.resume());
+    });
+    stream.on('end', () => {
+      if (chunked) this.writeText(socket, '0\r\n\r\n');
+      this.stream = undefined;
+    });
+  }
+
+  private writeText(socket: Writable, text: string): void {
+    if (this.head || text) socket.write(this.head + text, 'latin1');
+    this.head = '';
   }
 }

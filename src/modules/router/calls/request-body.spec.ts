@@ -13,7 +13,7 @@ function setUp({ length = undefined, budget = new ReplayBudget(4000), maxBodyByt
     const outlet: any = body.open();
     request.write(chunk);
     await once(outlet, 'data');
-    outlet.destroy(new Error('refused'));
+    outlet.destroy();
     body.suspend();
   };
   return { request, owner, budget, body, refusedAfter };

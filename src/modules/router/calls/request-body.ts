@@ -19,7 +19,7 @@ export interface BodyOwner {
 }
 
 /**
- * A request's body on its way to an instance. undici destroys the stream that it is given, so each attempt gets one of
+ * A request's body on its way to an instance. An attempt destroys the stream that it is given, so each gets one of
  * its own, which starts with a copy of what the earlier ones were sent.
  */
 export class RequestBody {
@@ -54,14 +54,12 @@ export class RequestBody {
     if (!this.reading) this.request.pause().on('data', this.onData.bind(this)).on('end', this.onEnd.bind(this));
     this.reading = true;
 
-    // Nothing is read before undici asks, so a failure to connect costs none of the budget.
+    // Nothing is read before the attempt asks, so one that fails sooner costs none of the budget.
     const outlet = new Readable({
       read: () => {
         if (this.outlet === outlet) this.request.resume();
       },
     });
-    // The attempt hears of the same error from undici.
-    outlet.on('error', () => undefined);
     for (const chunk of this.kept ?? []) outlet.push(chunk);
     if (this.request.readableEnded) outlet.push(null);
     this.outlet = outlet;

@@ -15,7 +15,7 @@ export interface ResponseHead {
 
 /** Reads the headers of an instance's answer. Only our runtimes keep a function from imitating the platform. */
 export function readResponseHead(
-  raw: readonly (Buffer | string)[],
+  raw: readonly string[],
   native: boolean,
   requestId: string,
   cors: readonly string[] | undefined,
@@ -23,12 +23,12 @@ export function readResponseHead(
   const head: ResponseHead = { headers: [], length: undefined, refusal: undefined, code: undefined };
   let named: string[] | undefined;
   for (let index = 0; index < raw.length; index += 2) {
-    const name = textOf(raw[index]);
+    const name = raw[index] ?? '';
     const lower = name.toLowerCase();
-    if (lower === 'connection') named = namedByConnection(textOf(raw[index + 1])) ?? named;
+    if (lower === 'connection') named = namedByConnection(raw[index + 1]) ?? named;
     if (HOP_BY_HOP.has(lower) || lower === HEADER.requestId || lower === RUNTIME_HEADER.native) continue;
     if (cors && lower.startsWith('access-control-')) continue;
-    const value = textOf(raw[index + 1]);
+    const value = raw[index + 1] ?? '';
     if (lower === 'content-length') head.length = Number(value);
     else if (lower === RUNTIME_HEADER.refused) head.refusal = native ? value : undefined;
     else if (lower !== HEADER.error) head.headers.push(name, value);
@@ -40,11 +40,6 @@ export function readResponseHead(
   // Last, because Node garbles a Content-Disposition with non-ASCII bytes that comes after it.
   if (head.length !== undefined) head.headers.push('content-length', String(head.length));
   return head;
-}
-
-/** Latin-1 carries every byte through unchanged. */
-export function textOf(item: Buffer | string = ''): string {
-  return typeof item === 'string' ? item : item.toString('latin1');
 }
 
 function without(names: readonly string[], headers: readonly string[]): string[] {

@@ -1,7 +1,7 @@
 import type { RequestHandler } from 'http-proxy-middleware';
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
-import { CONNECT_TIMEOUT_MS } from '../instances/connections.js';
+import { CONNECT_TIMEOUT_MS } from '../instances/connection.js';
 import type { Attempt, Transport } from './attempt.js';
 import { headerRecord } from './hop-by-hop.js';
 

@@ -1,0 +1,34 @@
+/** The methods whose body every server reads. Another's might be left on the connection, and pass for a request. */
+export const PAYLOAD_METHODS: ReadonlySet<string> = new Set(['POST', 'PUT', 'PATCH', 'QUERY', 'PROPFIND', 'PROPPATCH']);
+
+const PATH = /^\/[\x21-\xff]*$/;
+const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const NOT_IN_VALUE = /[^\t\x20-\x7e\x80-\xff]/;
+const LENGTH = 'content-length';
+
+export interface Outgoing {
+  method: string;
+  url: string;
+  /** A flat list of names and values, without hop-by-hop ones. `host` comes first, if there is one. */
+  headers: readonly string[];
+  /** Of the body, or undefined for a chunked one. It alone frames the request, whatever the headers say. */
+  length: number | undefined;
+}
+
+/** The head of a request to the server at `origin`, in Latin-1, or undefined if some part cannot be written as HTTP. */
+export function requestHead({ method, url, headers, length }: Outgoing, origin: string): string | undefined {
+  if (!PATH.test(url)) return undefined;
+  let head = `${method} ${url} HTTP/1.1\r\n`;
+  if (headers[0] !== 'host') head += `host: ${new URL(origin).host}\r\n`;
+  else if (headers[1]?.startsWith('[') && !headers[1].includes(']')) return undefined;
+  for (let index = 0; index < headers.length; index += 2) {
+    const name = headers[index] ?? '';
+    const value = headers[index + 1] ?? '';
+    if (!NAME.test(name) || NOT_IN_VALUE.test(value)) return undefined;
+    if (name.length !== LENGTH.length || name.toLowerCase() !== LENGTH) head += `${name}: ${value}\r\n`;
+  }
+  // Some servers answer a HEAD with a body, so its connection is not used again.
+  head += method === 'HEAD' ? 'connection: close\r\n' : 'connection: keep-alive\r\n';
+  if (length === undefined) return `${head}transfer-encoding: chunked\r\n\r\n`;
+  return length > 0 || PAYLOAD_METHODS.has(method) ? `${head}${LENGTH}: ${length}\r\n\r\n` : `${head}\r\n`;
+}
