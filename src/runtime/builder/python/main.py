@@ -51,6 +51,7 @@ def compile_all(output: Path) -> None:
     subprocess.run(
         [sys.executable, "-m", "compileall", *options, output], cwd=Path(__file__).parent, env=env, check=False
     )
+    print(f"Prepared the bytecode of {sum(1 for _ in output.rglob('*.pyc'))} modules.")
 
 
 def build(source: Path, output: Path) -> None:

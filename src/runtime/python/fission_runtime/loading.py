@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.util
 import inspect
@@ -9,7 +10,8 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +23,7 @@ from .flask_function import serve_with_flask
 from .protocol import WsgiApp
 
 DEFAULT_ATTRIBUTES = ("main", "app", "application", "handler")
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 FLASK_FAMILY = ("flask", "werkzeug", "jinja2", "markupsafe", "itsdangerous", "click", "blinker")
 
 
@@ -43,6 +46,20 @@ def _extend_import_path(folder: Path) -> None:
     if any((packages / name).is_dir() for name in FLASK_FAMILY):
         for name in [name for name in sys.modules if name.partition(".")[0] in FLASK_FAMILY]:
             del sys.modules[name]
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that an import makes stays alive, so looking for garbage every few hundred objects only costs time."""
+    usual = gc.get_threshold()
+    rare = (OBJECTS_BETWEEN_COLLECTIONS, usual[1], usual[2])
+    gc.set_threshold(*rare)
+    try:
+        yield
+    finally:
+        # The function may have chosen thresholds of its own.
+        if gc.get_threshold() == rare:
+            gc.set_threshold(*usual)
 
 
 def _import(entry: Entrypoint) -> ModuleType:
@@ -95,5 +112,6 @@ def _as_wsgi(module: ModuleType, entry: Entrypoint) -> WsgiApp:
 def load_function(entry: Entrypoint) -> LoadedFunction:
     os.chdir(entry.folder)
     _extend_import_path(entry.folder)
-    module = _import(entry)
+    with _rare_collections():
+        module = _import(entry)
     return LoadedFunction(_as_wsgi(module, entry), entry.folder, getattr(module, "on_shutdown", None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import importlib
 import os
 import queue
 import signal
@@ -123,10 +124,19 @@ def _warm_flask() -> None:
     list(app({**environ, "SERVER_NAME": "localhost", "SERVER_PORT": "80"}, lambda *_head: len))
 
 
+def _preload() -> None:
+    """Imports, while nobody waits, what most apps use of the standard library and Flask has not imported already."""
+    for name in ("asyncio", "concurrent.futures.thread", "importlib.metadata", "sqlite3"):
+        # Python can be built without some of them.
+        with suppress(ImportError):
+            importlib.import_module(name)
+
+
 def run() -> NoReturn:
     host = os.environ.get("FISSION_RUNTIME_HOST", "0.0.0.0")
     port = os.environ.get("FISSION_RUNTIME_PORT", str(DEFAULT_PORT))
     _warm_flask()
+    _preload()
     # An `app.run()` at the top of a module would never return.
     flask.Flask.run = lambda *_args, **_options: None  # type: ignore[method-assign]
     process = Process()

@@ -2,7 +2,7 @@ import type { Blueprint, LocalInstance } from './local-instance.js';
 import { backOffMs, type PoolState } from './pool-plan.js';
 
 /** How long a claim holds back the refill: until a little after its load, but not for long if that is slow. */
-const REFILL_DELAY_MS = { afterLoad: 25, longest: 150 };
+const REFILL_DELAY_MS = { afterLoad: 25, longest: 500 };
 
 /** The unclaimed instances of one template of an environment. */
 export class LocalPool {
