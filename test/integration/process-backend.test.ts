@@ -65,7 +65,11 @@ async function startWithPool(size = 1) {
   return seen;
 }
 
-const folders = () => readdirSync(at('instances')).flatMap((run) => readdirSync(at('instances', run)));
+/** The folders of instances and builds. */
+const folders = () =>
+  readdirSync(at('instances'))
+    .flatMap((run) => readdirSync(at('instances', run)))
+    .filter((name) => name !== 'cache');
 
 describe('a pool', () => {
   it('fills, refills after a claim or a death, shrinks, rolls and goes', async () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { builtFile, type Command } from './programs.js';
 
 const WITHOUT_OVERRIDE = ['--bounding-set=-dac_override', '--inh-caps=-dac_override'];
@@ -10,6 +10,7 @@ export type Confine = (command: Command) => Command;
 /**
  * Instances may share files only if a file's mode keeps them from writing to it, and root ignores modes. So under root
  * they are started without that one privilege. Gives nothing where that cannot be done, or would lock them out.
+ * `folder` is where instances will run. It must not exist yet.
  */
 export function findWriteProtection(folder: string): Confine | undefined {
   if (process.getuid?.() !== 0) return (command) => command;
@@ -22,11 +23,13 @@ export function findWriteProtection(folder: string): Confine | undefined {
   } catch {
     return undefined;
   }
-  const check =
-    'cd "$1" && test -x "$2" && test -r "$3" && (umask 222; : >.probe) && ! (: >.probe); ok=$?; rm -f .probe; exit $ok';
+  const check = 'cd "$1" && test -x "$2" && test -r "$3" && (umask 222; : >probe) && ! (: >probe)';
   const { command, args } = confine({
     command: 'sh',
     args: ['-c', check, 'check', folder, process.execPath, builtFile('main.js')],
   });
-  return spawnSync(command, args, { stdio: 'ignore', timeout: 5000 }).status === 0 ? confine : undefined;
+  const { status } = spawnSync(command, args, { stdio: 'ignore', timeout: 5000 });
+  // A pool manager that stands by has no folder.
+  rmSync(folder, { recursive: true, force: true });
+  return status === 0 ? confine : undefined;
 }
