@@ -1,13 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startGoProxy, startNginx, startNode } from '../lib/baselines.mjs';
 import { Fission } from '../lib/fission.mjs';
 import { reportRatio } from '../lib/report.mjs';
-import { alternate, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
-import { wrk } from '../lib/wrk.mjs';
+import { alternate, repeat, ROUNDS } from '../lib/rounds.mjs';
+import { warmUp, wrk } from '../lib/wrk.mjs';
 
 export const title = 'Warm calls through the router';
 export const needs = ['wrk'];
 
 const GO = 'Go proxy';
+/** Long enough for V8 to shrink the young generation of an idle process. */
+const REST_MS = 20_000;
+const RESTS = 3;
 
 export async function run(defer) {
   const fission = await Fission.start(defer, { split: true });
@@ -22,27 +26,48 @@ export async function run(defer) {
   };
   const ours = { url, pid: fission.installation.router.pid };
 
-  async function compare(measure, unit, field, baselines, load, atMost) {
-    const servers = Object.entries({ ours, ...baselines });
-    const subjects = Object.fromEntries(
-      servers.map(([name, server]) => [name, server && (async () => (await wrk(server, { headers, ...load }))[field])]),
-    );
-    // Rounds that are thrown away let compilers and connection pools warm up.
-    await alternate(subjects, WARM_UP_ROUNDS);
-    const results = await alternate(subjects);
-    for (const name of Object.keys(baselines))
-      reportRatio(measure, unit, results.ours, name, results[name], name === GO ? { atMost } : {});
+  /**
+   * The router and one baseline take turns, and a round is the mean of `turns` turns of each. A turn is short, so
+   * that both meet the machine in the same state, and neither waits long enough for its runtime to give memory back.
+   */
+  async function compare(measure, unit, field, baselines, { turns = 2, atMost, ...load } = {}) {
+    const options = { headers, seconds: 1, ...load };
+    const turnOf = (server) => server && (async () => (await wrk(server, options))[field]);
+    for (const [name, server] of Object.entries(baselines)) {
+      if (server) await warmUp(server, options);
+      await warmUp(ours, options);
+      // The row with the target gets twice the turns.
+      const size = name === GO && field === 'cpuUs' ? 2 * turns : turns;
+      const results = await alternate({ ours: turnOf(ours), theirs: turnOf(server) }, ROUNDS * size);
+      const [our, their] = [results.ours, results.theirs].map((values) => values && meansOf(values, size));
+      reportRatio(measure, unit, our, name, their, name === GO ? { atMost } : {});
+    }
   }
 
-  await compare('CPU per GET', 'µs', 'cpuUs', proxies, {}, 1);
-  await compare('CPU per 1 KiB POST', 'µs', 'cpuUs', proxies, { postBytes: 1024 }, 1);
-  await compare('throughput', 'calls/s', 'perSecond', { 'no proxy': { url: instance.url }, [GO]: proxies[GO] }, {});
-  await compare(
-    '500 clients connect at once, p99',
-    'ms',
-    'p99Ms',
-    { [GO]: proxies[GO] },
-    { connections: 500, seconds: 5 },
-    2,
-  );
+  const go = { [GO]: proxies[GO] };
+  await compare('CPU per GET', 'µs', 'cpuUs', proxies, { atMost: 1 });
+  await compare('CPU per 1 KiB POST', 'µs', 'cpuUs', proxies, { postBytes: 1024, atMost: 1 });
+  await compare('throughput', 'calls/s', 'perSecond', { 'no proxy': { url: instance.url }, ...go });
+  await compare('500 clients connect at once, p99', 'ms', 'p99Ms', go, {
+    connections: 500,
+    seconds: 5,
+    turns: 1,
+    atMost: 2,
+  });
+
+  // Steady load is V8's best case, so the start of a burst is measured too.
+  const cpuOf = (server) => server && (async () => (await wrk(server, { headers })).cpuUs);
+  const rested = { ours: cpuOf(ours), theirs: cpuOf(proxies[GO]) };
+  const bursts = await repeat(RESTS, async () => {
+    await sleep(REST_MS);
+    return alternate(rested, 1);
+  });
+  const [our, their] = ['ours', 'theirs'].map((side) => rested[side] && bursts.flatMap((burst) => burst[side]));
+  reportRatio(`CPU per GET, after ${REST_MS / 1000} s of rest`, 'µs', our, GO, their);
+}
+
+/** The mean of each run of `size` values. */
+function meansOf(values, size) {
+  const sumFrom = (start) => values.slice(start, start + size).reduce((sum, value) => sum + value);
+  return Array.from({ length: values.length / size }, (_, index) => sumFrom(index * size) / size);
 }
