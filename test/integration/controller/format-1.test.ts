@@ -1,13 +1,18 @@
 // format-1.json holds every record and file of a controller of commit 32cd8d6, byte for byte. Never regenerate it.
 import { expect, test } from '@jest/globals';
+import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { jsonLines } from '../../support/api.js';
+import { makeTarGz } from '../../support/archives.js';
+import { startInstallation } from '../../support/bundle.mjs';
+import { saying } from '../../support/calls.js';
 import { Etcd } from '../../support/etcd.mjs';
 import { describeWith } from '../../support/needs.js';
-import { expectProblem } from '../../support/platform.js';
+import { packLine, untilPrepared } from '../../support/packs.js';
+import { expectProblem, Platform } from '../../support/platform.js';
 import { afterTest, type Flags, put, startFiles, startKeyValue, tempFolder } from '../storage/drivers.js';
 import { LoneController } from './lone-controller.js';
 
@@ -15,13 +20,13 @@ const stored: { secretKey: string; records: Record<string, string>; files: Recor
   readFileSync(new URL('format-1.json', import.meta.url), 'utf8'),
 );
 
-async function restore(flags: Flags) {
+async function restore(flags: Flags, contents = stored) {
   const [records, files] = [await startKeyValue(flags), await startFiles(flags)];
   await records.commit(
     [],
-    Object.entries(stored.records).map(([key, value]) => put(key, value)),
+    Object.entries(contents.records).map(([key, value]) => put(key, value)),
   );
-  for (const [id, bytes] of Object.entries(stored.files))
+  for (const [id, bytes] of Object.entries(contents.files))
     await files.write(id, Readable.from([Buffer.from(bytes, 'base64')]));
   writeFileSync(path.join(flags['data-dir'], 'secret.key'), stored.secretKey);
   await records.stop();
@@ -41,7 +46,10 @@ async function expectToOpenWhole(flags: Flags, format?: () => Promise<number>) {
   expect(codes.map(({ text }) => text)).toEqual(['first', 'same']);
   expect((await run('plain')).manifest.env).toEqual({ KEY: 'value' });
   expect(gunzipSync((await run('built')).content).includes('compiled')).toBe(true);
-  expect(jsonLines((await get('built/build-logs')).text)).toEqual([{ message: 'compiled' }]);
+  expect(jsonLines((await get('built/build-logs')).text)).toMatchObject([
+    { message: 'compiled' },
+    { message: expect.stringMatching(/no load pack yet/) },
+  ]);
   expectProblem(await controller.api('DELETE', '/v1/functions/plain'), 409, 'in_use');
 
   await controller.write('POST', '/v1/functions/plain/rollback');
@@ -59,6 +67,30 @@ async function expectToOpenWhole(flags: Flags, format?: () => Promise<number>) {
 
 test('an embedded store of format 1 opens whole, and takes shared files beside its own', () =>
   expectToOpenWhole({ 'data-dir': tempFolder() }));
+
+test('a version of format 1 is prepared by its first load', async () => {
+  // The fixture's build output is a word and no module, so the same records get one that can be loaded.
+  const { files, data, resource } = JSON.parse(stored.records['current/function/built']).version;
+  const output = makeTarGz({ 'main.js': saying('compiled') });
+  const checksum = JSON.stringify({ size: output.length, sha256: createHash('sha256').update(output).digest('hex') });
+  const records = Object.entries(stored.records).map(([key, value]) => [
+    key,
+    value.replace(JSON.stringify(data.output), checksum),
+  ]);
+  const flags = { 'data-dir': tempFolder() };
+  await restore(flags, {
+    ...stored,
+    records: Object.fromEntries(records),
+    files: { ...stored.files, [files.output]: output.toString('base64') },
+  });
+  const installation = await startInstallation({ flags });
+  afterTest(() => installation.destroy());
+  const platform = new Platform(installation.target);
+
+  expect((await packLine(platform, resource.metadata)).message).toMatch(/no load pack yet/);
+  expect((await platform.api('GET', '/v1/functions/built/invoke')).text).toBe('compiled');
+  await untilPrepared(platform, resource.metadata);
+});
 
 describeWith('etcd', 'format 1 on etcd', () => {
   test('opens whole, and keeps its number until the first upload', async () => {

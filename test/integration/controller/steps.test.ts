@@ -87,7 +87,10 @@ test('a version is built, then verified, and only then live', async () => {
   expect(await read(version)).toMatchObject({ status: 'ready', liveUid: version.uid });
   expect([await pending(), controller.blobs().length]).toEqual([[], 3]);
   const log = await controller.api('GET', `/v1/functions/${version.name}/build-logs`);
-  expect(jsonLines(log.text)).toEqual([{ message: 'compiled' }]);
+  expect(jsonLines(log.text)).toMatchObject([
+    { message: 'compiled' },
+    { message: expect.stringMatching(/no load pack yet/) },
+  ]);
 
   // The output serves until the builder changes, and a rollback even then.
   expect((await read(await patch(version, '', { maxQueued: 1 }))).status).toBe('ready');

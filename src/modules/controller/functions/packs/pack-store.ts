@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../../api/errors.js';
-import type { PackReport } from '../../../../api/protocol/internal.js';
+import { MAX_PACK_BYTES, type PackReport } from '../../../../api/protocol/internal.js';
 import type { VersionRef } from '../../../../api/protocol/pool.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import { Uploads } from '../code/uploads.js';
@@ -8,6 +8,15 @@ import type { FunctionChange } from '../function-version.js';
 import { withPack } from './version-pack.js';
 
 const MAX_NOTE_LENGTH = 1000;
+
+async function* withinBound(content: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let size = 0;
+  for await (const chunk of content) {
+    size += chunk.length;
+    if (size > MAX_PACK_BYTES) throw new PlatformError('payload_too_large', `A pack may have ${MAX_PACK_BYTES} bytes.`);
+    yield chunk;
+  }
+}
 
 /** Keeps the load pack that an instance's fetcher has made. To the controller a pack is only bytes. */
 @Injectable()
@@ -21,7 +30,7 @@ export class PackStore {
     const { key, replaces } = report;
     const note = report.note.slice(0, MAX_NOTE_LENGTH);
     await this.uploads.during(async (receive) => {
-      const upload = key === undefined ? undefined : await receive(content, 'maxUnpackedBytes');
+      const upload = key === undefined ? undefined : await receive(withinBound(content), 'maxUnpackedBytes');
       const stored = upload && key !== undefined ? { key, ...upload.checksum } : undefined;
       const file = await upload?.store();
       await this.resources.change('function', name, async (change: FunctionChange) => {
@@ -29,6 +38,8 @@ export class PackStore {
         if (version.data.pack?.stored?.sha256 !== replaces) {
           throw new PlatformError('version_mismatch', 'The load pack has been replaced in the meantime.');
         }
+        // Every instance of a version that can have no pack says so.
+        if (!stored && replaces === undefined && version.data.pack?.note === note) return;
         change.amend(withPack(version, { stored, note, time: new Date().toISOString() }, file));
       });
     });

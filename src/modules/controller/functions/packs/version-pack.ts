@@ -22,10 +22,15 @@ export function withPack(version: FunctionVersion, pack?: PackState, file?: stri
   return { ...version, files: { ...version.files, pack: file }, data: { ...version.data, pack } };
 }
 
-/** What an instance loads. A pack holds no setting, so versions that agree on this can have the same one. */
+/** What an instance loads. A pack holds no variable, so versions that agree on this can have the same one. */
 function loadOf({ resource, data }: FunctionVersion): string {
   const code = data.builtWith ? data.output?.sha256 : resource.sha256;
-  return JSON.stringify([code ?? resource.metadata.uid, resource.entrypoint, resource.filename]);
+  return JSON.stringify([
+    code ?? resource.metadata.uid,
+    resource.entrypoint,
+    resource.filename,
+    resource.environment.name,
+  ]);
 }
 
 /** Gives a new version the pack of the one that it starts from if that suits it, and otherwise none. */

@@ -43,13 +43,14 @@ export class BuildLogs {
 
   /** A version that needed no build may still have been prepared. */
   private async ofEndedBuild(version: FunctionVersion): Promise<Readable> {
-    const log = version.files['log'] === undefined ? [] : await this.resources.readFile(version, 'log');
+    const log = version.files['log'] === undefined ? undefined : await this.resources.readFile(version, 'log');
     const last = packLogLine(version);
     async function* lines(): AsyncGenerator {
-      yield* log;
+      yield* log ?? [];
       if (last) yield `${JSON.stringify(last)}\n`;
     }
-    return Readable.from(lines(), { objectMode: false });
+    // A reader that leaves before the first line never starts the generator, which would close the file.
+    return Readable.from(lines(), { objectMode: false }).once('close', () => log?.destroy());
   }
 
   private async ofRunningBuild(name: string, uid: string | undefined, follow: boolean): Promise<Readable | undefined> {

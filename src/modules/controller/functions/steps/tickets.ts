@@ -36,14 +36,17 @@ export class Tickets {
 
   /** Signs what an instance shows from now on. It is good for many uses, since a download may have to be repeated. */
   grant({ name, uid, instance }: Ticket): string {
-    return signTicket({ name, uid, instance, purpose: 'grant', expires: Date.now() + GRANT_MS }, this.config.token);
+    return signTicket({ name, uid, instance, purpose: 'grant', expires: Date.now() + GRANT_MS }, this.grantKey);
   }
 
   /** The version that a grant is for. */
   granted(authorization: string | undefined): VersionRef {
-    const ticket = verifyTicket(bearerOf(authorization), this.config.token);
-    if (ticket.purpose !== 'grant') throw new PlatformError('unauthorized', 'The ticket is for another purpose.');
-    return ticket;
+    return verifyTicket(bearerOf(authorization), this.grantKey);
+  }
+
+  /** It is not the key of tickets, as a controller of an earlier release would redeem a grant as a build's ticket. */
+  private get grantKey(): string {
+    return `grant:${this.config.token ?? ''}`;
   }
 
   private forgetOld(): void {
