@@ -1,9 +1,13 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
+import { createHash, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer, type Server } from 'node:http';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { createServer, type Server, type ServerResponse } from 'node:http';
 import path from 'node:path';
 import { json } from 'node:stream/consumers';
+import { type ErrorCode, PlatformError } from '../../src/api/errors.js';
+import { NODE_RUNTIME_FLAG, RUNTIME_HEADER } from '../../src/api/protocol/runtime.js';
+import { sendProblem } from '../../src/modules/platform/http/problem.js';
 import { makeZip } from '../support/archives.js';
 import { BUNDLE, cleanEnv } from '../support/bundle.mjs';
 import { expectProblem, send } from '../support/platform.js';
@@ -21,20 +25,22 @@ const servers: Server[] = [];
 beforeAll(() => desk.start());
 afterAll(() => desk.stop());
 afterEach(async () => {
+  desk.routes.clear();
   for (const server of servers.splice(0)) server.close().closeAllConnections();
   await Promise.all(daemons.splice(0).map((daemon) => daemon.stop('SIGKILL')));
 });
 const at = useScratch();
 
-async function startPod({ native }: { native: boolean }) {
+async function startPod({ native, folder = at() }: { native: boolean; folder?: string }) {
+  mkdirSync(folder, { recursive: true });
   const [port, runtimePort] = await freePorts(2);
   const env = cleanEnv({
-    ...{ FISSION_CONTROLLER_URL: desk.url, FISSION_INSTANCE: 'pod-1', FISSION_SHARED_DIR: at() },
+    ...{ FISSION_CONTROLLER_URL: desk.url, FISSION_INSTANCE: 'pod-1', FISSION_SHARED_DIR: folder },
     ...{ FISSION_FETCHER_HOST: '127.0.0.1', FISSION_FETCHER_PORT: port, FISSION_NATIVE_RUNTIME: native ? '1' : '' },
     ...{ FISSION_RUNTIME_HOST: '127.0.0.1', FISSION_RUNTIME_PORT: runtimePort },
   });
   const sidecar = new Daemon(process.execPath, [BUNDLE, 'fetcher'], { env }).spawn();
-  const runtime = new Daemon(process.execPath, [RUNTIME], { env });
+  const runtime = new Daemon(process.execPath, [NODE_RUNTIME_FLAG, RUNTIME], { env });
   daemons.push(sidecar, runtime);
   const url = `http://127.0.0.1:${port}`;
   const pod = {
@@ -43,14 +49,15 @@ async function startPod({ native }: { native: boolean }) {
     readiness: async () => (await send(`${url}/readyz`)).status,
     ready: () => eventually(async () => (await pod.readiness()) === 200),
     specialize: (ticket: string) => send(`${url}/v1/specialize`, { json: { ticket } }),
-    call: () => send(`http://127.0.0.1:${runtimePort}/`, { headers: { 'x-fission-function-uid': 'uid-1' } }),
+    call: (query = '') =>
+      send(`http://127.0.0.1:${runtimePort}/${query}`, { headers: { 'x-fission-function-uid': 'uid-1' } }),
   };
   await eventually(pod.state);
   return pod;
 }
 
-async function startReadyPod() {
-  const pod = await startPod({ native: true });
+async function startReadyPod(folder?: string) {
+  const pod = await startPod({ native: true, folder });
   pod.runtime.spawn();
   await pod.ready();
   return pod;
@@ -110,6 +117,73 @@ describe('beside our runtime', () => {
     expect(reply.json.stack).toContain('bad.js:2');
     expect(await pod.state()).toEqual({ phase: 'failed', name: 'hello', uid: 'uid-1' });
     expectProblem(await pod.specialize(desk.grant(HELLO)), 409, 'in_use');
+  });
+});
+
+describe('with a load pack', () => {
+  const CODE = makeZip({
+    'index.js': `module.exports = async ({ request: { query } }) =>
+      query.read ? require('fs').readFileSync(query.read, 'utf8') : 'hello';`,
+    'page.txt': 'a page',
+  });
+  const sendCode = (response: ServerResponse) => response.end(CODE);
+  const refuse = (code: ErrorCode) => (response: ServerResponse) =>
+    sendProblem(response, new PlatformError(code, 'The file is gone.'), randomUUID());
+
+  /** Has one pod make the pack, and starts a second from it, whose requests for the code go to `answer`. */
+  async function startFromPack(answer: (response: ServerResponse) => unknown) {
+    const first = await startReadyPod(at('one'));
+    const probe = await send(`http://127.0.0.1:${first.runtimePort}/`, { headers: { [RUNTIME_HEADER.probe]: '1' } });
+    let bytes: Buffer = Buffer.alloc(0);
+    desk.routes.set('GET /internal/code', sendCode);
+    desk.routes.set('PUT /internal/pack', (response, body) => ((bytes = body), response.end()));
+    expect((await first.specialize(desk.grant(CODE, { grant: 'one' }))).status).toBe(200);
+    expect((await send(`${first.url}/v1/prepared`)).status).toBe(200);
+    await first.sidecar.stop('SIGKILL');
+
+    const pack = { ...probe.json.packs, size: bytes.length, sha256: createHash('sha256').update(bytes).digest('hex') };
+    desk.routes.set('GET /internal/pack', (response) => response.end(bytes));
+    desk.routes.set('GET /internal/code', answer);
+    const pod = await startReadyPod(at('two'));
+    expect((await pod.specialize(desk.grant(CODE, { grant: 'two', pack }))).status).toBe(200);
+    return pod;
+  }
+
+  it('serves without its files while the controller is away, and a call that needs them waits', async () => {
+    const failures = [
+      (response: ServerResponse) => response.writeHead(502).end(),
+      (response: ServerResponse) => response.write(CODE.subarray(0, 10), () => response.destroy()),
+      refuse('store_unavailable'),
+    ];
+    let asked = 0;
+    const pod = await startFromPack((response) => failures[asked++ % failures.length](response));
+    expect((await pod.call()).text).toBe('hello');
+    const waiting = pod.call('?read=page.txt');
+    await eventually(() => asked > failures.length);
+    desk.routes.set('GET /internal/code', sendCode);
+    expect((await waiting).text).toBe('a page');
+  });
+
+  it.each<ErrorCode>(['unauthorized', 'not_found'])(
+    'leaves a replica of the last release, which answers a grant with %s',
+    async (code) => {
+      let old: unknown;
+      const pod = await startFromPack((response) =>
+        (old ??= response.socket) === response.socket ? refuse(code)(response) : sendCode(response),
+      );
+      expect((await pod.call('?read=page.txt')).text).toBe('a page');
+    },
+  );
+
+  it('ends an instance whose files cannot be had, and says why', async () => {
+    const held: ServerResponse[] = [];
+    const pod = await startFromPack((response) => held.push(response));
+    expect((await pod.call()).text).toBe('hello');
+    desk.routes.set('GET /internal/code', refuse('not_found'));
+    held.forEach(refuse('not_found'));
+    expect(await pod.runtime.exited).toBe(1);
+    await eventually(() => expect(pod.runtime.output).toMatch(/files did not arrive: The file is gone/));
+    expect(await pod.state()).toMatchObject({ phase: 'failed' });
   });
 });
 

@@ -14,11 +14,15 @@ export class TicketDesk {
   url = '';
   /** By ticket. */
   readonly uploads = new Map<string, Buffer>();
+  /** By method and path, for what a fetcher asks with a grant. */
+  readonly routes = new Map<string, Deliver>();
   private readonly grants = new Map<string, { bytes: Buffer; deliver: Deliver }>();
 
   readonly server = createServer(async (request, response) => {
     const body = await buffer(request);
     if (request.url === INTERNAL_PATH.buildOutput) this.uploads.set(request.headers.authorization!.slice(7), body);
+    const route = this.routes.get(`${request.method} ${request.url!.split('?')[0]}`);
+    if (route) return route(response, body);
     if (request.url !== INTERNAL_PATH.redeem) return response.end();
     const grant = this.grants.get(JSON.parse(body.toString()).ticket);
     if (!grant) return sendProblem(response, new PlatformError('unauthorized', 'Unknown ticket.'), randomUUID());
@@ -44,7 +48,8 @@ export class TicketDesk {
       ...fields,
     };
     const ticket = randomUUID();
-    this.grants.set(ticket, { bytes: Buffer.concat([Buffer.from(`${JSON.stringify(manifest)}\n`), code]), deliver });
+    const line = Buffer.from(`${JSON.stringify(manifest)}\n`);
+    this.grants.set(ticket, { bytes: manifest.grant === undefined ? Buffer.concat([line, code]) : line, deliver });
     return ticket;
   }
 }

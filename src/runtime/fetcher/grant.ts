@@ -1,4 +1,6 @@
 import { createReadStream } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { hasCode } from '../../api/errors.js';
 import { type CodeManifest, INTERNAL_PATH, type PackReport } from '../../api/protocol/internal.js';
 import type { Peer, PeerRequest } from './peer.js';
 
@@ -21,8 +23,14 @@ export class Grant {
     await this.controller.text(await this.send(`${INTERNAL_PATH.pack}?${query.toString()}`, request));
   }
 
-  private send(path: string, request: PeerRequest = {}) {
+  private async send(path: string, request: PeerRequest = {}): Promise<IncomingMessage> {
     const headers = { ...request.headers, authorization: `Bearer ${this.manifest.grant ?? ''}` };
-    return this.controller.expect(path, { ...request, headers });
+    try {
+      return await this.controller.expect(path, { ...request, headers });
+    } catch (error) {
+      // During an upgrade this may be a replica that knows no grants, and a new connection can reach another.
+      if (hasCode(error, 'unauthorized', 'not_found')) this.controller.closeIdle();
+      throw error;
+    }
   }
 }

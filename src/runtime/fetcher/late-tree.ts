@@ -1,28 +1,32 @@
 import { renameSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from '../../api/errors.js';
 import { TREE_FAILED_SUFFIX, TREE_WAIT_MS } from '../../api/protocol/runtime.js';
+import { pause } from './pause.js';
 import { placingFailed } from './place.js';
 
 const RETRY_MS = { first: 50, longest: 5000 };
+/** Even a refusal is tried again for this long: it may come from a replica of the controller that is being upgraded. */
+const REFUSAL_WAIT_MS = 3000;
 
 /**
  * Brings the files of an instance that has started without them. It may be serving calls by now, so an outage of the
  * controller is waited out. If they cannot be had, the runtime is told why. Never rejects.
  */
 export async function deliverLateTree(place: () => Promise<unknown>, tree: string, ended?: AbortSignal): Promise<void> {
-  const deadline = performance.now() + TREE_WAIT_MS;
-  for (let pause = RETRY_MS.first; !ended?.aborted; pause = Math.min(pause * 2, RETRY_MS.longest)) {
+  const started = performance.now();
+  for (let pauseMs = RETRY_MS.first; !ended?.aborted; pauseMs = Math.min(pauseMs * 2, RETRY_MS.longest)) {
     try {
       await place();
       return;
     } catch (cause) {
       const error = placingFailed(cause);
-      if (!hasCode(error, 'unavailable', 'store_unavailable') || performance.now() + pause > deadline) {
-        return giveUp(tree, (error as Error).message);
+      const waitMs = hasCode(error, 'unavailable', 'store_unavailable') ? TREE_WAIT_MS : REFUSAL_WAIT_MS;
+      if (performance.now() + pauseMs > started + waitMs) {
+        giveUp(tree, error.message);
+        return;
       }
     }
-    await sleep(pause, undefined, { ref: false });
+    await pause(pauseMs, ended);
   }
 }
 

@@ -1,15 +1,24 @@
 import { rm } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, messageOf } from '../../api/errors.js';
 import { MAX_PACK_BYTES, type StoredPack } from '../../api/protocol/internal.js';
 import type { PackSupport } from '../../api/protocol/runtime.js';
 import type { CodeSupply } from './code-supply.js';
 import type { Downloads } from './downloads.js';
 import type { Grant } from './grant.js';
+import { pause } from './pause.js';
 import type { RuntimeClient } from './runtime-client.js';
 
 /** It doubles, so that an app which keeps loading more costs few packs. */
 const FIRST_PAUSE_MS = 100;
+/** Another instance was quicker, this one has ended, or the controller is away, busy or older. A later one will do it. */
+const PASSING = [
+  'version_mismatch',
+  'unavailable',
+  'store_unavailable',
+  'too_many_requests',
+  'not_found',
+  'unauthorized',
+] as const;
 
 /** Turns what one instance records into its version's pack. A pack is a cache, so no failure here reaches a call. */
 export class PackKeeper {
@@ -38,20 +47,20 @@ export class PackKeeper {
   }
 
   /** Resolves when the instance has nothing more to add. `onPrepared` is called once the first attempt has ended. */
-  async run(onPrepared: () => void): Promise<void> {
+  async run(onPrepared: () => void, ended?: AbortSignal): Promise<void> {
     try {
       if ('reason' in this.support) {
         if (!this.stored) await this.explain(this.support.reason);
         return;
       }
-      for (let pause = FIRST_PAUSE_MS; await this.addRecording(this.support.key); pause *= 2) {
+      for (let pauseMs = FIRST_PAUSE_MS; await this.addRecording(this.support.key); pauseMs *= 2) {
         onPrepared();
-        await sleep(pause, undefined, { ref: false });
+        await pause(pauseMs, ended);
+        // The port of an instance that has ended may be another's by now.
+        if (ended?.aborted) return;
       }
     } catch (error) {
-      // Another instance was quicker, or this one has ended, or the controller is away: a later instance will do it.
-      const passes = hasCode(error, 'version_mismatch', 'unavailable', 'store_unavailable', 'not_found');
-      if (!passes && !this.stored) await this.explain(messageOf(error)).catch(() => undefined);
+      if (!hasCode(error, ...PASSING) && !this.stored) await this.explain(messageOf(error)).catch(() => undefined);
     } finally {
       onPrepared();
     }

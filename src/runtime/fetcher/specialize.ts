@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf, PlatformError } from '../../api/errors.js';
+import { hasCode, messageOf, PlatformError } from '../../api/errors.js';
 import type { Specialization } from '../../api/protocol/fetcher.js';
 import type { CodeManifest, Redemption } from '../../api/protocol/internal.js';
 import type { CodeSupply } from './code-supply.js';
@@ -58,7 +58,8 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
 
   const fetched = performance.now();
   const { native } = await runtime.load(filepath, manifest, extras, signal).catch(async (cause: unknown) => {
-    if (!usesPack) throw cause;
+    // A runtime that could not be reached has not tried the pack.
+    if (!usesPack || hasCode(cause, 'unavailable')) throw cause;
     // Only a load without the pack can show that the code is to blame, and that takes another instance.
     await keeper?.discard();
     throw new PlatformError('unavailable', `The load with a load pack failed: ${messageOf(cause)}`, { cause });
@@ -68,7 +69,7 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
   const prepared = new Promise<void>((resolve) => {
     if (!keeper || usesPack) resolve();
     // The router makes its own connections.
-    if (keeper) job.onBackground(keeper.run(resolve).then(() => runtime.release()));
+    if (keeper) job.onBackground(keeper.run(resolve, job.ended).then(() => runtime.release()));
     else runtime.release();
   });
   return { specialization, prepared };
