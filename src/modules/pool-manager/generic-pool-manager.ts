@@ -25,7 +25,7 @@ const RECOVERY_WAIT_MS = 500;
 /** How long a verified version has to go live, or to become a canary, before it loses its instance. */
 const GOING_LIVE_MS = 5000;
 /** How long a deploy waits for its version's load pack. It goes live without one after that. */
-const PREPARING_MS = 15_000;
+const PACK_WAIT_MS = 15_000;
 /** How long a hand-over waits for loads that have begun. */
 const HAND_OVER_MS = 3000;
 
@@ -95,9 +95,9 @@ export class GenericPoolManager {
       version.retired = false;
       version.unconfirmedSince = performance.now() + ms;
     };
-    keepFor(PREPARING_MS);
+    keepFor(PACK_WAIT_MS);
     // With its pack stored first, no cold call to the version has to do without one.
-    await within(Promise.all(version.inState('serving').map(({ id }) => this.backend.prepared(id))), PREPARING_MS);
+    await within(Promise.all(version.inState('serving').map(({ id }) => this.backend.prepared(id))), PACK_WAIT_MS);
     keepFor(GOING_LIVE_MS);
   }
 

@@ -19,40 +19,53 @@ export interface CopyJob {
   target: string;
   /** The files of packages become hard links. Their folders are still the copy's own, so it can add files there. */
   sharePackages: boolean;
+  /** What an earlier copy of `source` gave. If the source has changed since, there is no copy. */
+  digest: number | undefined;
 }
 
 /** Where the file system can, the copy takes no room until it is changed. */
 const copyFile = (source: string, target: string): void => copyFileSync(source, target, constants.COPYFILE_FICLONE);
 
-function shareFile(source: string, target: string): void {
+/** Its owner can lift a file's mode and write to it. That changes the number which this gives. */
+function shareFile(source: string, target: string): number {
   try {
     linkSync(source, target);
   } catch {
     // Some file systems have no hard links, and all limit their number.
     copyFile(source, target);
   }
+  const { mtimeMs, size } = statSync(source);
+  // Whole numbers of this size add up exactly, in any order.
+  return (Math.floor(mtimeMs) + size) % 2 ** 31;
 }
 
-function copyFolder(source: string, target: string, sharePackages: boolean, inPackages: boolean): void {
+/** Gives a sum that changes when an entry is removed, or a shared file is written to. */
+function copyFolder(source: string, target: string, sharePackages: boolean, inPackages: boolean): number {
   const links: string[] = [];
+  let digest = 0;
   mkdirSync(target);
   for (const entry of readdirSync(source, { withFileTypes: true })) {
     const [from, to] = [source + path.sep + entry.name, target + path.sep + entry.name];
-    if (entry.isDirectory()) copyFolder(from, to, sharePackages, inPackages || isInPackages(entry.name));
+    digest++;
+    if (entry.isDirectory()) digest += copyFolder(from, to, sharePackages, inPackages || isInPackages(entry.name));
     else if (entry.isSymbolicLink()) links.push(entry.name);
-    else if (sharePackages && inPackages) shareFile(from, to);
+    else if (sharePackages && inPackages) digest += shareFile(from, to);
     else copyFile(from, to);
   }
   for (const name of links) makeSymlink(readlinkSync(path.join(source, name)), path.join(target, name));
+  return digest;
 }
 
-/** Has a copy appear at `target` in one step. After a failure nothing is left. */
-export function copyTree({ source, target, sharePackages }: CopyJob): void {
+/** Has a copy appear at `target` in one step, and gives the source's digest. After a failure nothing is left. */
+export function copyTree({ source, target, sharePackages, digest }: CopyJob): number {
   const partial = `${target}.partial`;
   try {
-    if (statSync(source).isDirectory()) copyFolder(source, partial, sharePackages, false);
+    let found = 0;
+    if (statSync(source).isDirectory()) found = copyFolder(source, partial, sharePackages, false);
     else copyFile(source, partial);
+    if (digest !== undefined && found !== digest) throw new Error('its unpacked files have been changed');
     renameSync(partial, target);
+    return found;
   } finally {
     removeTree(partial);
   }

@@ -10,7 +10,7 @@ export interface Workshop extends Record<Lane, FileThreads> {
   sharePackages: boolean;
 }
 
-type Original = Unpacked & { source: string };
+type Original = Unpacked & { source: string; digest?: number };
 
 /** One function's code on this machine: the download, the unpacked original, and a spare copy for the next instance. */
 export class CachedCode {
@@ -48,18 +48,24 @@ export class CachedCode {
   }
 
   async copyTo(target: string, grant: Grant): Promise<Placed> {
-    const { call, sharePackages } = this.workshop;
-    const { source, scripts } = await (this.unpacking ??= this.unpack(grant));
-    await call.run('copyTree', { source, target, sharePackages });
-    return { scripts };
+    const original = await (this.unpacking ??= this.unpack(grant));
+    await this.copy('call', original, target);
+    return { scripts: original.scripts };
   }
 
   async makeSpare(): Promise<void> {
     if (this.spare !== 'none' || !this.original) return;
-    const { ahead, sharePackages } = this.workshop;
     this.spare = 'coming';
-    await ahead.run('copyTree', { source: this.original.source, target: this.sparePath, sharePackages });
+    await this.copy('ahead', this.original, this.sparePath);
     this.spare = 'ready';
+  }
+
+  /** The first copy is made before any instance has the files, so the later ones are checked against it. */
+  private async copy(lane: Lane, original: Original, target: string): Promise<void> {
+    const { source, digest } = original;
+    const { sharePackages } = this.workshop;
+    const found = await this.workshop[lane].run('copyTree', { source, target, sharePackages, digest });
+    original.digest ??= found;
   }
 
   private async unpack(grant: Grant): Promise<Original> {

@@ -11,8 +11,9 @@ import { evictions } from './eviction.js';
 /** The cold call that took the last spare should not have to share the machine with the making of the next. */
 const SPARE_DELAY_MS = 200;
 
-/** The entrypoint decides whether an archive's top folder is stripped. */
-const keyOf = ({ manifest: { name, sha256, entrypoint } }: Grant): string => JSON.stringify([name, sha256, entrypoint]);
+/** The same bytes are a zip or a Java archive, by their name. The entrypoint decides whether a top folder is stripped. */
+const keyOf = ({ manifest: { name, sha256, format, entrypoint } }: Grant): string =>
+  JSON.stringify([name, sha256, format, entrypoint]);
 
 /**
  * The code of the versions that have run lately, unpacked once for all of their instances. An instance gets a copy,
@@ -90,7 +91,9 @@ export class LocalCache implements CodeSupply {
     } finally {
       entry.users--;
       if (entry.bytes > bytesBefore) this.trim();
-      this.removeIfUnused(entry);
+      // An instance that outlives its function asks for downloads in vain, and must not bring an entry back.
+      if (entry.bytes === 0 && entry.users === 0) this.drop(entry);
+      else this.removeIfUnused(entry);
     }
   }
 
