@@ -11,6 +11,7 @@ export class Failures {
   proven = false;
   private loads = 0;
   private mishaps = 0;
+  private mishapAt = -Infinity;
   private earlyExits = 0;
   private exitedAt = -Infinity;
   private pause: { error: PlatformError; until: number } | undefined;
@@ -48,7 +49,10 @@ export class Failures {
   }
 
   /** A claimed instance was dead, or the platform failed. The pause never grows, since the code is not to blame. */
-  mishap(cause: string, now: number): void {
+  mishap(cause: string, claimedAt: number, now: number): void {
+    // Instances that loaded side by side may have met one fault, such as a bad load pack, and count once.
+    if (claimedAt < this.mishapAt) return;
+    this.mishapAt = now;
     if (++this.mishaps < TOLERATED_LOSSES) return;
     const error = new PlatformError('no_capacity', `No instance could be prepared: ${cause}`);
     this.pause = { error, until: now + backOffMs(1) };

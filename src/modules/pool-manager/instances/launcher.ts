@@ -45,7 +45,7 @@ export class Launcher {
         failures.loadFailed(error, performance.now());
         this.reportLoadFailure(instance, error);
       } else if (!this.reachability.outage) {
-        failures.mishap(messageOf(error), performance.now());
+        failures.mishap(messageOf(error), instance.since, performance.now());
         this.log.warn(`Could not prepare ${instance.id} for ${version.name}: ${messageOf(error)}`);
       }
       this.drainer.drain(instance, 'failed');
