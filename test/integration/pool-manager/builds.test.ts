@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { request } from 'undici';
+import { settled } from '../../support/api.js';
 import { makeZip } from '../../support/archives.js';
 import { ownEnvironment } from '../../support/instances.js';
 import { usePrivatePlatform } from '../../support/platform.js';
@@ -35,6 +36,9 @@ test('a build can be followed while it runs, and starts again after a restart', 
   for await (const chunk of body) if ((followed += chunk).includes('waiting')) writeFileSync(GO, '');
 
   expect(followed).toMatch(/"waiting".*\n.*"done"/);
-  expect((await platform.api('GET', logs)).text).toBe(followed);
+  await settled(platform, { name, uid });
+  const { text: kept } = await platform.api('GET', logs);
+  expect(kept.slice(0, followed.length)).toBe(followed);
+  expect(JSON.parse(kept.slice(followed.length)).message).toMatch(/no load pack yet/);
   expect((await platform.call(route)).text).toBe('built');
 });
