@@ -13,6 +13,12 @@ if [[ ! -x $tools/tools/bin/etcd || ! -x $tools/tools/bin/weed ]]; then
   micromamba create -qy -p "$tools/tools" -c conda-forge etcd=3.4 seaweedfs
 fi
 
+# Load packs rest on Node's internals, so their tests run on every release line that they support.
+for major in 22 24; do
+  [[ -x $tools/node$major/bin/node ]] || micromamba create -qy -p "$tools/node$major" -c conda-forge "nodejs=$major"
+done
+export FISSION_TEST_NODES=$tools/node22/bin/node:$tools/node24/bin/node
+
 linters=$tools/python/bin
 [[ -x $linters/pip ]] || python3 -m venv --clear "$tools/python"
 "$linters/pip" install -q -r src/runtime/python/requirements.txt mypy==2.5.0 ruff==0.17.8 types-waitress

@@ -1,6 +1,7 @@
 // All that a test may need from the machine. No skip is decided anywhere else.
 import { existsSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
+import path from 'node:path';
 import { findProgram } from './programs.mjs';
 import { preparePython } from './python.mjs';
 
@@ -23,6 +24,13 @@ const NEEDS = {
   chromium: {
     what: 'Chromium (on PATH, or named by CHROMIUM)',
     find: () => process.env.CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome', 'chrome'),
+  },
+  'other-nodes': {
+    what: 'further releases of Node (named by FISSION_TEST_NODES, as PATH names folders)',
+    find: () => {
+      const programs = (process.env.FISSION_TEST_NODES ?? '').split(path.delimiter).filter(Boolean);
+      return programs.length > 0 && programs.every(existsSync) && programs;
+    },
   },
   posix: { what: 'a POSIX system', find: () => process.platform !== 'win32' },
   linux: { what: 'Linux', find: () => process.platform === 'linux' },

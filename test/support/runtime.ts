@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { root } from '../../scripts/lib/checkout.mjs';
-import { FRAME_MARK, RUNTIME_ENV, SPECIALIZE_PATH } from '../../src/api/protocol/runtime.js';
+import { FRAME_MARK, NODE_RUNTIME_FLAG, RUNTIME_ENV, SPECIALIZE_PATH } from '../../src/api/protocol/runtime.js';
 import { cleanEnv } from './bundle.mjs';
 import { type Request, send } from './platform.js';
 import { Daemon, makeTempFolder, removeFolder } from './processes.mjs';
@@ -33,12 +33,17 @@ export class Runtime extends Daemon {
   logs: { stream: string; message: string; requestId?: string }[] = [];
   port = 0;
 
-  constructor(language: Language, env: object = {}) {
+  /** Where its code lies. */
+  readonly filepath: string;
+
+  constructor(language: Language, env: object = {}, { node = process.execPath, shared = 'shared' } = {}) {
     const settings = { [RUNTIME_ENV.host]: '127.0.0.1', [RUNTIME_ENV.port]: '0', [RUNTIME_ENV.stopOnEof]: '1' };
-    super(language === 'python' ? preparedPython() : process.execPath, [runtimeMain(language)], {
+    const flags = language === 'node' ? [NODE_RUNTIME_FLAG] : [];
+    super(language === 'python' ? preparedPython() : node, [...flags, runtimeMain(language)], {
       env: cleanEnv({ ...settings, ...env }),
       stdio: 'pipe',
     });
+    this.filepath = path.join(this.folder, shared, 'deployarchive');
   }
 
   get url() {
@@ -65,8 +70,8 @@ export class Runtime extends Daemon {
 
   /** Places the code and gives the specialize request for it. */
   order(code: Code, { entrypoint = '', ...settings }: Record<string, unknown> = {}) {
-    const filepath = path.join(this.folder, 'shared', 'deployarchive');
-    if (typeof code === 'string' || Buffer.isBuffer(code)) writeFiles(this.folder, { 'shared/deployarchive': code });
+    const { filepath } = this;
+    if (typeof code === 'string' || Buffer.isBuffer(code)) writeFiles(path.dirname(filepath), { deployarchive: code });
     else writeFiles(filepath, code);
     const fission = { name: 'fn', uid: this.uid, env: {}, requestsPerInstance: 100, timeoutSeconds: 60, ...settings };
     return { filepath, functionName: entrypoint, fission };

@@ -6,7 +6,7 @@ import { collect } from '../fetcher/archive/entry.js';
 import { rootOf } from '../fetcher/archive/root.js';
 import { walkArchive } from '../fetcher/archive/walk.js';
 import { assemble, filesWanted, type StoredCode } from '../pack/assemble.js';
-import { decodePack, decodeRecording, encode, type Pack, type Recording } from '../pack/format.js';
+import { decodePack, decodeRecording, encode, inReaddirOrder, type Pack, type Recording } from '../pack/format.js';
 import { isInPackages } from './packages.js';
 
 export interface PackJob {
@@ -57,8 +57,10 @@ async function readArchive(job: PackJob & { format: 'zip' | 'tar.gz' }, wanted: 
     listings.set(parent, siblings);
     siblings.push(posix.basename(name));
   }
-  const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
-  return { files, folders: new Map([...listings].map(([name, all]) => [name, `/${all.sort(byBytes).join('/')}/`])) };
+  return {
+    files,
+    folders: new Map([...listings].map(([name, all]) => [name, `/${all.sort(inReaddirOrder).join('/')}/`])),
+  };
 }
 
 function describe({ files, called }: Pack, size: number): string {

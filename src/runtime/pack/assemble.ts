@@ -18,10 +18,12 @@ export function filesWanted(base: Pack | undefined, { modules, files }: Recordin
  */
 export function assemble(base: Pack | undefined, recording: Recording, stored: StoredCode): Pack {
   const files = new Map<string, PackedFile>([...(base?.files ?? []), ...stored.files]);
-  for (const [name, { digest, format, code, lexed }] of recording.modules) {
+  for (const [name, { digest, format, formatInDoubt, code, lexed }] of recording.modules) {
     const file = files.get(name);
-    if (file && digestOf(file.bytes.toString()) === digest)
-      files.set(name, { ...file, format, code, lexed: lexed ?? file.lexed });
+    if (!file || digestOf(file.bytes.toString()) !== digest) continue;
+    const isKnown = file.format !== undefined && !file.formatInDoubt;
+    if (isKnown && formatInDoubt && file.format !== format) continue;
+    files.set(name, { ...file, format, formatInDoubt: formatInDoubt && !isKnown, code, lexed: lexed ?? file.lexed });
   }
   // A specifier that stands nowhere in the code was computed, perhaps from a variable.
   const isLiteral = (specifier: string): boolean => [...files.values()].some(({ bytes }) => bytes.includes(specifier));

@@ -5,7 +5,7 @@ const v8 = process.getBuiltinModule('node:v8');
 const zlib = process.getBuiltinModule('node:zlib');
 
 /** It is part of every pack's key, so raising it has all packs made again. */
-export const PACK_FORMAT = 1;
+export const PACK_FORMAT = 2;
 
 export type ModuleFormat = 'commonjs' | 'module';
 
@@ -13,6 +13,8 @@ export interface CodeCache {
   data: Buffer;
   /** Where the script's name stands in `data`, on a V8 that takes the name from there. */
   nameAt?: number | undefined;
+  /** Only a name of this length and encoding fits there. */
+  nameShape?: string | undefined;
 }
 
 /** The names that an ES module can import from a CommonJS one, as Node's lexer finds them in its source. */
@@ -26,6 +28,8 @@ export interface PackedFile {
   executable: boolean;
   /** Only a file that was compiled as a module has these. */
   format?: ModuleFormat | undefined;
+  /** Set if the instance that found the format may have changed a package.json, or hooked a loader. */
+  formatInDoubt?: boolean | undefined;
   code?: CodeCache | undefined;
   lexed?: LexedExports | undefined;
 }
@@ -54,6 +58,7 @@ export interface Pack {
 
 export interface RecordedModule {
   format: ModuleFormat;
+  formatInDoubt: boolean;
   /** Of the text that was compiled, which the app or a hook may have changed. */
   digest: string;
   code: CodeCache | undefined;
@@ -91,6 +96,8 @@ export const decodeRecording = (bytes: Buffer): Recording => decode(bytes) as Re
 
 /** Node drops a byte order mark from an ES module, and keeps it in CommonJS. */
 export const withoutBom = (text: string): string => (text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+
+export const inReaddirOrder = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
 
 export function digestOf(source: string): string {
   return process.getBuiltinModule('node:crypto').hash('sha256', withoutBom(source), 'base64');

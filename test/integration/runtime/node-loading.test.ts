@@ -50,6 +50,7 @@ test.each([
   [/^hello\.js:2: SyntaxError/, "import 'node:os';\nexport default () => {{]};", ''],
   [/^lib\/b\.mjs:3: SyntaxError/, { 'index.mjs': "import './lib/b.mjs';", 'lib/b.mjs': '\n\nexport const = 1;' }, ''],
   [/^hello\.js:2: Error: Cannot find module 'absent'/, "\nrequire('absent');", ''],
+  [/^hello\.js:2: Error: ENOENT/, "\nrequire('fs').readFileSync('absent');", ''],
   [/Cannot find package 'absent' imported from hello\.js/, "import 'absent';", ''],
   [/^hello\.js:2: Error: no database/, "setTimeout(() => {\nthrow new Error('no database'); }, 20);", ''],
   [/exports no function and starts no server/, 'const forgotten = () => 1;', ''],

@@ -105,7 +105,8 @@ function protocolSuite(language) {
     const runtime = await start();
     const url = runtime.url + SPECIALIZE_PATH;
     const json = runtime.order(code);
-    expect(await runtime.probe()).toEqual({ inFlight: 0 });
+    const { packs: _, ...state } = await runtime.probe();
+    expect(state).toEqual({ inFlight: 0 });
     expectRefusal(await runtime.call(), 'version');
     expectRefusal(await runtime.call(SPECIALIZE_PATH, { json }), 'version');
     expectProblem(await send(url, { body: '{' }), 400, 'invalid_argument');

@@ -11,6 +11,8 @@ export interface ErrorReport {
 
 /** The build puts all of a runtime into one folder. */
 const RUNTIME_URL = new URL('.', import.meta.url).href;
+/** The frames of a runtime that is built as CommonJS have paths. */
+const RUNTIME_PATH = url.fileURLToPath(RUNTIME_URL);
 const INTERNAL_FRAME = /^\s+(at (.* \()?(node:|<anonymous>\))|at async node:|\.\.\. \d+ lines matching)/;
 const LOCATION = /^(?:\s+at (?:.*\(|async )?)?(?!node_modules)([^\s:()][^:()\n]*\.\w+:\d+)(?::\d+\)?(?: \{)?)?$/m;
 
@@ -24,7 +26,7 @@ export function reportPathsFrom(folder: string): void {
 function tidy(text: string): string {
   const own = text
     .split('\n')
-    .filter((line) => !INTERNAL_FRAME.test(line) && !line.includes(RUNTIME_URL))
+    .filter((line) => !INTERNAL_FRAME.test(line) && !line.includes(RUNTIME_URL) && !line.includes(RUNTIME_PATH))
     .join('\n');
   return folderPrefixes.reduce((rest, prefix) => rest.replaceAll(prefix, ''), own);
 }

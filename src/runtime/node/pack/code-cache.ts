@@ -16,12 +16,15 @@ export function toCodeCache(data: Buffer, name: string): CodeCache | undefined {
   if (!CACHE_HOLDS_NAME) return { data };
   const bytes = Buffer.from(name, encodingOf(name));
   const nameAt = data.indexOf(bytes);
-  return nameAt >= 0 && nameAt === data.lastIndexOf(bytes) ? { data, nameAt } : undefined;
+  return nameAt >= 0 && nameAt === data.lastIndexOf(bytes) ? { data, nameAt, nameShape: nameShape(name) } : undefined;
 }
 
-export function cachedDataFor({ data, nameAt }: CodeCache, name: string): Buffer {
-  if (nameAt !== undefined) data.write(name, nameAt, encodingOf(name));
-  return data;
+/** Gives nothing if the name does not fit: V8 would crash on the bytes that it overwrote. */
+export function cachedDataFor(code: CodeCache | undefined, name: string): Buffer | undefined {
+  if (code?.nameAt === undefined) return code?.data;
+  if (code.nameShape !== nameShape(name)) return undefined;
+  code.data.write(name, code.nameAt, encodingOf(name));
+  return code.data;
 }
 
 /** It differs between any two folders for which one cache would not do. */

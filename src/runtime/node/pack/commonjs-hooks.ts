@@ -9,6 +9,8 @@ import { hooked, type PreparedFolder } from './prepared-folder.js';
 import { resolveRequest } from './resolve.js';
 
 const WRAPPER = commonJs.wrapper.join();
+/** V8 ignores the line offset of such a script, so Node must compile it, without a wrapper. */
+const NAMES_ITSELF = /\/\/[#@]\ssourceURL=\s*[^\s'"]+\s*$/m;
 const { wrap, globalPaths, _findPath, _nodeModulePaths } = commonJs;
 
 /** An app can change where packages are looked for, and may do so by a variable. */
@@ -39,7 +41,7 @@ function notFound(specifier: string, parent: Module | null | undefined): Error {
 
 function hookResolution(): void {
   const original = commonJs._resolveFilename;
-  commonJs._resolveFilename = function (specifier, parent, isMain, options) {
+  const throughPack: typeof original = function (this: unknown, specifier, parent, isMain, options) {
     const { folder } = hooked;
     const resolve = () => original.call(this, specifier, parent, isMain, options);
     if (!folder || typeof specifier !== 'string' || modules.isBuiltin(specifier)) return resolve();
@@ -56,6 +58,17 @@ function hookResolution(): void {
       notFound: () => notFound(specifier, parent),
     });
   };
+  commonJs._resolveFilename = function resolveFilename(specifier, parent, isMain, options) {
+    try {
+      return throughPack.call(this, specifier, parent, isMain, options);
+    } catch (error) {
+      // A stack has ten frames, and those of the hooks would push out the line that asked for the module.
+      if ((error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND') {
+        Error.captureStackTrace(error as Error, resolveFilename);
+      }
+      throw error;
+    }
+  };
 }
 
 /** Node would look for the nearest package.json, to learn the format that the pack has on record. */
@@ -63,7 +76,7 @@ function hookLoading(): void {
   const original = commonJs._extensions['.js'];
   commonJs._extensions['.js'] = function (module, filename) {
     const { folder } = hooked;
-    const format = folder?.file(folder.nameOf(filename) ?? '')?.format;
+    const format = folder?.formatOf(folder.nameOf(filename) ?? '');
     if (format) module._compile(fs.readFileSync(filename, 'utf8'), filename, format);
     else {
       folder?.needFiles();
@@ -94,12 +107,12 @@ function hookCompilation({ helpers, sourceMaps, executing, defaultImport }: Inte
     const isPlain = commonJs.wrap === wrap && commonJs.wrapper.join() === WRAPPER;
     if (!folder || !name || !isPlain) return original.call(this, source, filename, format);
 
-    const code = folder.codeFor(name, source, 'commonjs');
+    const cachedData = cachedDataFor(folder.codeFor(name, source, 'commonjs'), filename);
     const script =
       (format ?? 'commonjs') === 'commonjs' &&
       compile(source, {
         filename: flatName(filename),
-        cachedData: code && cachedDataFor(code, filename),
+        cachedData,
         importModuleDynamically: defaultImport as never,
       });
     if (!script) {
@@ -108,10 +121,14 @@ function hookCompilation({ helpers, sourceMaps, executing, defaultImport }: Inte
       if ((format ?? 'module') === 'module') folder.compiled(name, { format: 'module', source, packedBytes: 0 });
       return result;
     }
+    if (!cachedData && NAMES_ITSELF.test(source)) {
+      folder.compiled(name, { format: 'commonjs', source, packedBytes: 0 });
+      return original.call(this, source, filename, format);
+    }
     folder.compiled(name, {
       format: 'commonjs',
       source,
-      packedBytes: code && !script.cachedDataRejected ? code.data.length : 0,
+      packedBytes: cachedData && !script.cachedDataRejected ? cachedData.length : 0,
       makeCache: () => toCodeCache(script.createCachedData(), filename),
     });
     if (script.sourceMapURL) {

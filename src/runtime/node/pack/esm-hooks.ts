@@ -27,7 +27,7 @@ function hookResolution({ esmResolve, esmLoader, errors }: Internals): void {
       resolve,
       fromPack([name, given]) {
         // Without a format, Node would go and look for a package.json.
-        const format = given ?? folder.file(decodeURIComponent(name))?.format;
+        const format = given ?? folder.formatOf(decodeURIComponent(name));
         return format ? { url: folder.rootUrl + name, format } : undefined;
       },
       toPack(resolved) {
@@ -105,8 +105,8 @@ function hookCompilation(internals: Internals): void {
     if (!folder || !loader || escaped === undefined) return compile(href, source, loader, ...rest);
 
     const name = decodeURIComponent(escaped);
-    const code = folder.codeFor(name, source, 'module');
-    const cached = code && fromCache(internals, loader, href, source, cachedDataFor(code, href));
+    const data = cachedDataFor(folder.codeFor(name, source, 'module'), href);
+    const cached = data && fromCache(internals, loader, href, source, data);
     if (cached) return cached;
     const flat = flatName(href);
     const wrap = compile(flat, source, loader, ...rest);

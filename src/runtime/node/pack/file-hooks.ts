@@ -1,11 +1,15 @@
 // Stands between a function and its files. It answers from the pack where it can, notes what else is read, and holds
 // back any other access until the files have arrived.
-import { fs, path, url } from '../builtins.js';
+import { fs } from '../builtins.js';
 import type { AnyFunction } from '../loading/exports.js';
 import type { Internals } from './internals.js';
 import { isAbsent, namesIn } from './listing.js';
+import { nameIn, pathOf, takesDetour } from './paths.js';
 import { hooked, type PreparedFolder } from './prepared-folder.js';
 import { replace } from './replace.js';
+
+// This is taken before a function can replace it, as a fake clock does.
+const { setImmediate } = globalThis;
 
 /** These take a descriptor, or open their file through another of the functions. */
 const NOT_HOOKED = /^(_|[A-Z]|f|create|unwatch|(close|readv?|writev?)(Sync)?$)/;
@@ -19,13 +23,6 @@ const RETURNS_AT_ONCE = new Set(['watch', 'watchFile', 'promises.watch', 'promis
 /** The answer itself, another path to ask for, or word that only the real files will do. */
 type Plan = { result: unknown } | { instead: string } | 'needs files' | undefined;
 
-function nameIn(folder: PreparedFolder, argument: unknown): string | undefined {
-  if (typeof argument === 'string') return folder.nameOf(path.resolve(argument));
-  if (argument instanceof Uint8Array) return nameIn(folder, Buffer.from(argument).toString());
-  const isFileUrl = (argument as Partial<URL> | undefined)?.protocol === 'file:';
-  return isFileUrl ? nameIn(folder, url.fileURLToPath(argument as URL)) : undefined;
-}
-
 function onlyReads(operation: string, options: unknown): boolean {
   if (operation !== 'open' && operation !== 'readFile') return LOOKS.has(operation);
   const flags = operation === 'open' ? options : (options as { flag?: unknown } | undefined)?.flag;
@@ -34,7 +31,10 @@ function onlyReads(operation: string, options: unknown): boolean {
 
 function planRead(folder: PreparedFolder, operation: string, name: string, args: unknown[], direct: boolean): Plan {
   const [given, options] = args;
-  const file = typeof given === 'string' && given.endsWith('/') ? undefined : folder.file(name);
+  // A stand-in has not the rights of the real file, and a refusal would name its path.
+  if (operation === 'access' && typeof options === 'number' && options & ~fs.constants.R_OK) return 'needs files';
+  const asFolder = typeof given === 'string' && (given.endsWith('/') || given.endsWith('/.'));
+  const file = asFolder ? undefined : folder.file(name);
   if (file && direct && operation === 'readFile') {
     if (options === undefined) return { result: Buffer.from(file.bytes) };
     if (options === 'utf8' || options === 'utf-8') return { result: folder.textOf(file) };
@@ -50,14 +50,19 @@ function planRead(folder: PreparedFolder, operation: string, name: string, args:
 
 /** `direct` says that the function returns its result, itself or in a promise. */
 function plan(folder: PreparedFolder, operation: string, args: unknown[], direct: boolean): Plan {
-  const name = nameIn(folder, args[0]) ?? (TAKES_TWO_PATHS.has(operation) ? nameIn(folder, args[1]) : undefined);
+  const given = pathOf(args[0]);
+  if (given !== undefined && takesDetour(folder, given)) {
+    if (!onlyReads(operation, args[1]) && !CHANGES_NO_MODULE.has(operation)) folder.intact = false;
+    return 'needs files';
+  }
+  const name = nameIn(folder, given) ?? (TAKES_TWO_PATHS.has(operation) ? nameIn(folder, pathOf(args[1])) : undefined);
   if (name === undefined) return operation === 'glob' ? 'needs files' : undefined;
   if (onlyReads(operation, args[1])) return planRead(folder, operation, name, args, direct);
   if (operation === 'readdir' && direct && args[1] === undefined && folder.pending && folder.intact && folder.pack) {
     const names = namesIn(folder.pack.folders, name);
-    if (names) return { result: names };
+    if (names) return { result: name === '' ? folder.pending.withOwnFiles(names) : names };
   }
-  const isLog = name.endsWith('.log') && !TAKES_TWO_PATHS.has(operation);
+  const isLog = name.endsWith('.log') && !TAKES_TWO_PATHS.has(operation) && !folder.pack?.files.has(name);
   if (!CHANGES_NO_MODULE.has(operation) && !isLog && operation !== 'openAsBlob') folder.intact = false;
   return 'needs files';
 }
@@ -67,7 +72,10 @@ function hook(original: AnyFunction, operation: string, style: 'sync' | 'promise
     const { folder } = hooked;
     const wanted = folder && (folder.intact || folder.pending) && plan(folder, operation, args, style !== 'callback');
     if (typeof wanted === 'object') {
-      if ('result' in wanted) return style === 'promise' ? Promise.resolve(wanted.result) : wanted.result;
+      if ('result' in wanted) {
+        // A loop of reads that were answered at once would keep timers and other calls from ever running.
+        return style === 'promise' ? new Promise((resolve) => setImmediate(resolve, wanted.result)) : wanted.result;
+      }
       args[0] = wanted.instead;
     } else if (wanted === 'needs files' && folder?.pending?.poll() === false) {
       if (style === 'sync') folder.needFiles();

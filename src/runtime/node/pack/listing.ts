@@ -18,3 +18,16 @@ export function isAbsent(folders: Pack['folders'], name: string): boolean {
 export function namesIn(folders: Pack['folders'], name: string): string[] | undefined {
   return folders.get(name)?.split('/').filter(Boolean);
 }
+
+/** Every folder that holds one of these files, at any depth. */
+export function foldersAbove(files: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const file of files) {
+    for (let end = file.lastIndexOf('/'); end > 0; end = file.lastIndexOf('/', end - 1)) {
+      const folder = file.slice(0, end);
+      if (folders.has(folder)) break;
+      folders.add(folder);
+    }
+  }
+  return folders;
+}

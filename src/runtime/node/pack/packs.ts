@@ -20,6 +20,8 @@ const { setTimeout } = globalThis;
 const { NODE_OPTIONS = '', NODE_PATH = '' } = process.env;
 /** Code that ran ahead of the hooks may have kept the functions that they replace, or hooked the loaders itself. */
 const PRELOADS = /(^|\s)"?(-r|--require|--import|--(experimental-)?loader|--(experimental-)?permission)\b/;
+/** With this, Node refuses some modules that the pack would hand to it. */
+const REFUSES_MODULES = /--no-(experimental-)?require-module\b/;
 
 const PAUSE_MS = { first: 100, later: 400 };
 
@@ -74,7 +76,7 @@ export class Packs implements Preparation {
     const tree =
       staged === undefined ? undefined : new PendingTree({ root, staged, timeoutMs: TREE_WAIT_MS, onLost: loseFiles });
     const folder = new PreparedFolder(this.support.key, root, pack, tree);
-    if (PRELOADS.test(NODE_OPTIONS)) folder.mayChange();
+    if (PRELOADS.test(NODE_OPTIONS) || REFUSES_MODULES.test(NODE_OPTIONS)) folder.mayChange();
     else if (!pack) folder.needFiles();
     hooked.folder = this.folder = folder;
     setTimeout(() => (hooked.folder = this.folder = undefined), PREPARING_MS).unref();
@@ -97,14 +99,13 @@ export class Packs implements Preparation {
   }
 }
 
-/** Runs a write of the runtime's own once the function's files are there, without its counting as the function's. */
+/** Runs a write of the runtime's own in the top folder, without its counting as the function's, or waiting. */
 export function writeUnseen(write: () => void): void {
-  const run = () => {
-    const { folder } = hooked;
-    hooked.folder = undefined;
+  const { folder } = hooked;
+  hooked.folder = undefined;
+  try {
     write();
+  } finally {
     hooked.folder = folder;
-  };
-  if (hooked.folder?.pending) hooked.folder.pending.onArrival(run);
-  else run();
+  }
 }

@@ -1,9 +1,10 @@
 import { TREE_FAILED_SUFFIX } from '../../../api/protocol/runtime.js';
-import type { PackedFile } from '../../pack/format.js';
+import { inReaddirOrder, type PackedFile } from '../../pack/format.js';
 import { fs, path } from '../builtins.js';
 
-// These are taken before the hooks replace them.
+// These are taken before the hooks, or a function's fake clock, replace them.
 const { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } = fs;
+const { setInterval, clearInterval } = globalThis;
 const chdir = process.chdir.bind(process);
 
 const POLL_MS = { blocked: 1, awaited: 2, unneeded: 50 };
@@ -22,10 +23,10 @@ export interface TreeOrder {
 export class PendingTree {
   arrived = false;
   private readonly deadline: number;
-  private readonly listeners: (() => void)[] = [];
   private readonly standIns = new Set<string>();
   private timer: NodeJS.Timeout;
   private arrival: Promise<void> | undefined;
+  private announce: (() => void) | undefined;
 
   constructor(private readonly order: TreeOrder) {
     this.deadline = performance.now() + order.timeoutMs;
@@ -42,14 +43,9 @@ export class PendingTree {
     this.arrival ??= new Promise((resolve) => {
       clearInterval(this.timer);
       this.timer = setInterval(() => this.poll(), POLL_MS.awaited);
-      this.onArrival(resolve);
+      this.announce = resolve;
     });
     return this.arrival;
-  }
-
-  /** The listener runs before any access that has waited goes on. */
-  onArrival(listener: () => void): void {
-    this.listeners.push(listener);
   }
 
   /** A path outside the function's folder that reads as a packed file does, or without one as a folder does. */
@@ -60,6 +56,12 @@ export class PendingTree {
     if (file) writeFileSync(place, file.bytes, { mode: file.executable ? 0o755 : 0o644 });
     this.standIns.add(name);
     return place;
+  }
+
+  /** Adds what has been made in the empty folder to the names that the stored code has at its top. */
+  withOwnFiles(stored: string[]): string[] {
+    const own = readdirSync(this.order.root);
+    return own.length === 0 ? stored : [...new Set([...stored, ...own])].sort(inReaddirOrder);
   }
 
   abandon(): void {
@@ -76,14 +78,14 @@ export class PendingTree {
       if (performance.now() >= this.deadline) this.order.onLost(`${this.order.timeoutMs / 1000} s have passed.`);
       return false;
     }
-    // Node makes a few files without its fs module, such as the socket of a server.
+    // The runtime may have added a package.json, and Node makes a few files without its fs module.
     for (const name of readdirSync(root)) renameSync(path.join(root, name), path.join(staged, name));
     renameSync(staged, root);
     // The process is still in the empty folder, which no longer has a name.
     chdir(root);
     this.arrived = true;
     this.abandon();
-    for (const listener of this.listeners.splice(0)) listener();
+    this.announce?.();
     return true;
   }
 }

@@ -1,5 +1,6 @@
 import { type CodeCache, type ModuleFormat, type Pack, type PackedFile, withoutBom } from '../../pack/format.js';
 import { buffer, url } from '../builtins.js';
+import { foldersAbove } from './listing.js';
 import type { PendingTree } from './pending-tree.js';
 import { type CompiledModule, Recorder } from './recorder.js';
 
@@ -13,11 +14,14 @@ export class PreparedFolder {
    * is asked, and the pack gives only code caches, for sources that turn out to be the same.
    */
   intact = true;
+  /** Native code writes files unseen. It is trusted to leave modules alone, but not a database, say. */
+  private hasNativeCode = false;
   readonly recorder: Recorder;
   /** Both end in a slash. */
   readonly rootPath: string;
   readonly rootUrl: string;
   private readonly texts = new Map<PackedFile, string>();
+  private packedFolders: Set<string> | undefined;
 
   constructor(
     key: string,
@@ -48,7 +52,22 @@ export class PreparedFolder {
 
   /** A file of the pack, as long as the one on disk must be the same. */
   file(name: string): PackedFile | undefined {
-    return this.intact ? this.pack?.files.get(name) : undefined;
+    const file = this.intact ? this.pack?.files.get(name) : undefined;
+    return this.hasNativeCode && !file?.format ? undefined : file;
+  }
+
+  /** The format that Node would find for a module, if the pack can vouch for it. */
+  formatOf(name: string): ModuleFormat | undefined {
+    const file = this.file(name);
+    return file?.formatInDoubt ? undefined : file?.format;
+  }
+
+  /** Whether the pack proves that this is a folder, and no link to one. */
+  hasFolder(name: string): boolean {
+    if (!this.pack) return false;
+    if (this.pack.folders.has(name)) return true;
+    this.packedFolders ??= foldersAbove(this.pack.files.keys());
+    return this.packedFolders.has(name);
   }
 
   textOf(file: PackedFile): string {
@@ -72,10 +91,15 @@ export class PreparedFolder {
     this.needFiles();
   }
 
+  runsNativeCode(): void {
+    this.hasNativeCode = true;
+    this.needFiles();
+  }
+
   /** The pack's code cache for a module, if it was made from this source. */
   codeFor(name: string, source: string, format: ModuleFormat): CodeCache | undefined {
     const file = this.pack?.files.get(name);
-    return file?.format === format && this.holds(file, source) ? file.code : undefined;
+    return file?.format === format && !this.canSettle(file) && this.holds(file, source) ? file.code : undefined;
   }
 
   compiled(name: string, module: CompiledModule): void {
@@ -83,7 +107,13 @@ export class PreparedFolder {
     if (module.packedBytes > 0 && this.recorder.called) return;
     if (file && !this.holds(file, module.source)) return;
     const lacksCode = module.packedBytes === 0 && module.makeCache !== undefined;
-    this.recorder.compiled(name, module, file?.format === undefined || lacksCode);
+    const isNew = file?.format === undefined || lacksCode || this.canSettle(file);
+    this.recorder.compiled(name, { ...module, formatInDoubt: !this.intact }, isNew);
+  }
+
+  /** If so, the module is compiled and recorded afresh. */
+  private canSettle(file: PackedFile): boolean {
+    return file.formatInDoubt === true && this.intact;
   }
 
   private holds(file: PackedFile, source: string): boolean {

@@ -1,13 +1,15 @@
 // Whatever can reach a function's files without Node's fs module waits for all of them.
-import { childProcess, modules } from '../builtins.js';
+import type { WorkerOptions } from 'node:worker_threads';
+import { childProcess, modules, net } from '../builtins.js';
 import type { Internals } from './internals.js';
+import { nameIn, pathOf } from './paths.js';
 import { hooked } from './prepared-folder.js';
 import { replace } from './replace.js';
 
 /** These built-in modules open files themselves. */
 const OPENS_FILES = new Set(['sqlite', 'wasi', 'test']);
 
-function before(holder: object, names: string[], step: 'needFiles' | 'mayChange'): void {
+function before(holder: object, names: string[], step: 'needFiles' | 'runsNativeCode' | 'mayChange'): void {
   for (const name of names.filter((key) => key in holder)) {
     replace(
       holder,
@@ -22,7 +24,8 @@ function before(holder: object, names: string[], step: 'needFiles' | 'mayChange'
 }
 
 export function hookProcesses({ builtinModule }: Internals): void {
-  before(process, ['dlopen', 'chdir', 'loadEnvFile', 'binding', 'execve'], 'needFiles');
+  before(process, ['dlopen'], 'runsNativeCode');
+  before(process, ['chdir', 'loadEnvFile', 'binding', 'execve'], 'needFiles');
   before(modules, ['findPackageJSON'], 'needFiles');
   // A loader hook may resolve and load as it likes, and another process or thread may write any file.
   before(modules, ['register', 'registerHooks'], 'mayChange');
@@ -31,15 +34,30 @@ export function hookProcesses({ builtinModule }: Internals): void {
 
   const threads = process.getBuiltinModule('node:worker_threads');
   threads.Worker = new Proxy(threads.Worker, {
-    construct(...args) {
+    construct(target, [file, options]: [unknown, WorkerOptions?], subclass) {
       hooked.folder?.mayChange();
-      return Reflect.construct(...args) as object;
+      // A thread would inherit the runtime's flag. Any others are left to be inherited, as a list may not hold them all.
+      const own = options?.execArgv || process.execArgv.length > 0 ? options : { ...options, execArgv: [] };
+      return Reflect.construct(target, [file, own], subclass) as object;
     },
   });
 
+  // Every `listen` ends up here, with a socket's path in place of an address if it has one.
+  replace(
+    net.Server.prototype,
+    '_listen2',
+    (original) =>
+      function (this: unknown, ...args) {
+        const [address, port] = args;
+        const { folder } = hooked;
+        if (folder && port === -1 && nameIn(folder, pathOf(address)) !== undefined) folder.needFiles();
+        return original.apply(this, args);
+      },
+  );
+
   const { compileForPublicLoader } = builtinModule;
   builtinModule.compileForPublicLoader = function () {
-    if (OPENS_FILES.has(this.id)) hooked.folder?.needFiles();
+    if (OPENS_FILES.has(this.id)) hooked.folder?.runsNativeCode();
     return compileForPublicLoader.call(this);
   };
 }

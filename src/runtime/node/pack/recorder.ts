@@ -4,6 +4,7 @@ import {
   type LexedExports,
   type ModuleFormat,
   type Pack,
+  type RecordedModule,
   type Recording,
   type Resolution,
 } from '../../pack/format.js';
@@ -37,6 +38,8 @@ export interface CompiledModule {
   makeCache?: (() => CodeCache | undefined) | undefined;
 }
 
+type NotedModule = CompiledModule & Pick<RecordedModule, 'formatInDoubt'>;
+
 function note<T>(notes: Map<string, T>, key: string, value: T): void {
   if (notes.size < MAX_NOTES) notes.set(key, value);
 }
@@ -51,7 +54,7 @@ export class Recorder {
   private loading = true;
   private additional: boolean;
   private lateBytes: number;
-  private readonly modules = new Map<string, CompiledModule>();
+  private readonly modules = new Map<string, NotedModule>();
   private readonly newModules = new Set<string>();
   private readonly knownFiles = new Map<string, FileUse>();
   private newFiles = new Map<string, { use: FileUse; late: boolean }>();
@@ -74,7 +77,7 @@ export class Recorder {
     this.entryIsModule = entryIsModule;
   }
 
-  compiled(name: string, module: CompiledModule, isNew: boolean): void {
+  compiled(name: string, module: NotedModule, isNew: boolean): void {
     if (this.modules.has(name) || this.isNotStored(name)) return;
     note(this.modules, name, module);
     if (isNew) this.newModules.add(name);
@@ -82,7 +85,7 @@ export class Recorder {
 
   used(name: string, use: FileUse): void {
     const known = this.knownFiles.get(name);
-    if (known === use || known === 'read') return;
+    if (known === use || known === 'read' || this.pack?.files.has(name)) return;
     note(this.knownFiles, name, use);
     note(this.newFiles, name, { use, late: !this.loading });
   }
@@ -121,6 +124,7 @@ export class Recorder {
       module.packedBytes = code?.data.length ?? 0;
       modules.set(name, {
         format: module.format,
+        formatInDoubt: module.formatInDoubt,
         digest: digestOf(module.source),
         code,
         lexed: this.lexed.get(module.source),
