@@ -10,6 +10,7 @@ const SYSTEM_PYTHON = ON_WINDOWS ? 'python' : 'python3';
 const REQUIREMENTS = path.join(root, 'src', 'runtime', 'python', 'requirements.txt');
 // A machine whose pip installs for the user by default would refuse to install in a virtual environment.
 const PIP_SETTINGS = { PIP_USER: '0', PIP_NO_INPUT: '1', PIP_DISABLE_PIP_VERSION_CHECK: '1', PIP_RETRIES: '2' };
+const VENV_TIMEOUT_MS = 120_000;
 
 const pythonIn = (folder) => path.join(folder, ...(ON_WINDOWS ? ['Scripts', 'python.exe'] : ['bin', 'python']));
 const ask = (code) => spawnSync(SYSTEM_PYTHON, ['-c', code], { encoding: 'utf8', timeout: 30_000 });
@@ -20,11 +21,11 @@ export function readySystemPython() {
   return status === 0 ? stdout.trim() : undefined;
 }
 
-function runModule(python, [module, ...args], deadline) {
+function runModule(python, [module, ...args], timeout) {
   const { status, error, stdout, stderr } = spawnSync(python, ['-m', module, ...args], {
     env: { ...process.env, ...PIP_SETTINGS },
     encoding: 'utf8',
-    timeout: Math.max(1, deadline - Date.now()),
+    timeout,
     killSignal: 'SIGKILL',
   });
   if (status === 0) return;
@@ -41,9 +42,9 @@ export function setUpPython({ timeoutMs = 300_000, requirements = REQUIREMENTS, 
   if (interpreter.status !== 0) return {};
   function fill(folder) {
     process.stderr.write("Installing the Python runtime's packages...\n");
-    const deadline = Date.now() + timeoutMs;
-    runModule(SYSTEM_PYTHON, ['venv', folder], deadline);
-    runModule(pythonIn(folder), ['pip', 'install', '--quiet', '--requirement', requirements], deadline);
+    // This step needs no network, and cutting it short would leave its own child writing in the folder.
+    runModule(SYSTEM_PYTHON, ['venv', folder], VENV_TIMEOUT_MS);
+    runModule(pythonIn(folder), ['pip', 'install', '--quiet', '--requirement', requirements], timeoutMs);
   }
   try {
     // The rename breaks the scripts in its bin folder, but not the interpreter, which is all that is used.

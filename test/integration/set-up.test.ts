@@ -76,7 +76,7 @@ describeWith('python', "the checkout's own Python", () => {
     // The set-up blocks this process, so the server accepts no connection while it runs.
     await once(silentIndex.listen(0, '127.0.0.1'), 'listening');
     const { port } = silentIndex.address() as AddressInfo;
-    expect(setUp(`--index-url http://127.0.0.1:${port}\nno-such-package\n`, 8000)).toEqual({
+    expect(setUp(`--index-url http://127.0.0.1:${port}\nno-such-package\n`, 2000)).toEqual({
       problem: expect.stringContaining('did not finish in time'),
     });
     expect(readdirSync(at('cache'))).toEqual([]);

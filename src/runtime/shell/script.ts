@@ -26,12 +26,13 @@ function findInFolder(folder: string, entrypoint: string): string {
 /** A shell takes a byte order mark or a carriage return for part of a word. Archives often lose the mode, too. */
 function makeRunnable(file: string): void {
   const bytes = fs.readFileSync(file);
-  if (!bytes.includes(0)) {
-    const text = bytes.toString('latin1');
-    const clean = text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n');
-    if (clean !== text) fs.writeFileSync(file, clean, 'latin1');
-  }
-  if ((fs.statSync(file).mode & 0o100) === 0) fs.chmodSync(file, 0o755);
+  const text = bytes.toString('latin1');
+  const clean = bytes.includes(0) ? text : text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n');
+  if (clean === text && (fs.statSync(file).mode & 0o100) !== 0) return;
+  // It is replaced, not changed, as other instances may share it.
+  const real = fs.realpathSync(file);
+  fs.rmSync(real);
+  fs.writeFileSync(real, clean, { encoding: 'latin1', mode: 0o755 });
 }
 
 function searchScripts(folder: string): string[] {
