@@ -4,10 +4,12 @@ import {
   linkSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   readlinkSync,
   renameSync,
   rmSync,
   statSync,
+  writeFileSync,
 } from 'node:fs';
 import path from 'node:path';
 import { makeSymlink } from '../fetcher/archive/unpack.js';
@@ -23,8 +25,17 @@ export interface CopyJob {
   digest: number | undefined;
 }
 
-/** Where the file system can, the copy takes no room until it is changed. */
-const copyFile = (source: string, target: string): void => copyFileSync(source, target, constants.COPYFILE_FICLONE);
+const SMALL_FILE_BYTES = 256 * 1024;
+
+/**
+ * Where the file system can, the copy of a large file takes no room until it is changed. But `copyFile` truncates its
+ * target, which makes ext4 write it to the disk at once, so small files are many times quicker to copy by hand.
+ */
+function copyFile(source: string, target: string): void {
+  const { size, mode } = statSync(source);
+  if (size > SMALL_FILE_BYTES) copyFileSync(source, target, constants.COPYFILE_FICLONE);
+  else writeFileSync(target, readFileSync(source), { mode });
+}
 
 /** Its owner can lift a file's mode and write to it. That changes the number which this gives. */
 function shareFile(source: string, target: string): number {
