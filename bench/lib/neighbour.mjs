@@ -10,6 +10,8 @@ import { deployPair, MORE_FILES, VARIANTS } from './unread-files.mjs';
 const INSTANCES = 3;
 /** The shortest time that is watched, so that a quick scale-out still leaves enough calls for a p99. */
 const WINDOW_MS = 2000;
+/** The platform goes on copying folders after a scale-out, which must not be counted as rest. */
+const COPYING_MS = 8000;
 const GIVE_UP_MS = 120_000;
 
 /** With `?hold`, a call keeps its instance busy, and tells which one that was. */
@@ -39,9 +41,10 @@ export async function compareNeighbour(defer, fission) {
   const neighbour = await fission.createWarm();
   const during = (action) => async () => {
     await Promise.all([many.untilCold(), none.untilCold()]);
+    if (!action) await sleep(COPYING_MS);
     return callTimesDuring(neighbour.url, () => Promise.all([action?.(), sleep(WINDOW_MS)]));
   };
-  await alternate({ rest: during() }, WARM_UP_ROUNDS);
+  await alternate({ idle: during(() => undefined) }, WARM_UP_ROUNDS);
   const results = await alternate({
     many: during(() => scaleOut(many)),
     // The pool refills after any scale-out, so this shows how much of the effect the files are not to blame for.

@@ -50,6 +50,8 @@ export interface PackOrder {
 
 /** If the files cannot be had, the reason appears under the name of `tree` with this ending. */
 export const TREE_FAILED_SUFFIX = '.failed';
+/** The runtime makes this file when something waits for the files. Until then they come at leisure. */
+export const TREE_WANTED_SUFFIX = '.wanted';
 /** An instance whose files have not come by then ends. */
 export const TREE_WAIT_MS = 300_000;
 /** For how long after its start an instance adds to its version's pack, and keeps the pack in memory. */

@@ -3,6 +3,10 @@ import { buildPack } from '../file-work/build-pack.js';
 import { type Placed, unpackCode } from '../file-work/unpack-code.js';
 import { Downloads } from './downloads.js';
 import type { Grant } from './grant.js';
+import { pause } from './pause.js';
+
+/** On a small node, the download and the unpacking would slow the load and the first call. */
+const HEAD_START_MS = 250;
 
 /** Where a fetcher gets a version's files. It is all that differs between a pod and one machine. */
 export interface CodeSupply {
@@ -10,6 +14,8 @@ export interface CodeSupply {
   placeAtOnce?(grant: Grant, target: string): Placed | undefined;
   /** Has the code appear at `target` in one step: a file as it is, an archive as a folder. */
   place(grant: Grant, target: string): Promise<Placed>;
+  /** As `place`, for an instance that has started without its files. Until they are `wanted`, calls go first. */
+  placeLate(grant: Grant, target: string, wanted: Promise<unknown>): Promise<unknown>;
   withDownloads<T>(grant: Grant, work: (downloads: Downloads) => Promise<T>): Promise<T>;
   buildPack: typeof buildPack;
 }
@@ -24,6 +30,10 @@ export function directSupply(folder: string): CodeSupply {
       if (format !== 'file') return unpackCode({ archive, target, format, limits, entrypoint });
       await copyFile(archive, target);
       return {};
+    },
+    async placeLate(grant, target, wanted) {
+      await Promise.race([wanted, pause(HEAD_START_MS)]);
+      return this.place(grant, target);
     },
     withDownloads: (_grant, work) => work(downloads),
     buildPack,

@@ -13,6 +13,7 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { makeSymlink } from '../fetcher/archive/unpack.js';
+import { slowPace } from './pace.js';
 import { isInPackages } from './packages.js';
 
 export interface CopyJob {
@@ -23,6 +24,8 @@ export interface CopyJob {
   sharePackages: boolean;
   /** What an earlier copy of `source` gave. If the source has changed since, there is no copy. */
   digest: number | undefined;
+  /** It then takes about four times as long, and calls hardly notice it. */
+  slowly: boolean;
 }
 
 const SMALL_FILE_BYTES = 256 * 1024;
@@ -50,17 +53,23 @@ function shareFile(source: string, target: string): number {
   return (Math.floor(mtimeMs) + size) % 2 ** 31;
 }
 
+interface CopyOptions {
+  sharePackages: boolean;
+  pace: (() => void) | undefined;
+}
+
 /** Gives a sum that changes when an entry is removed, or a shared file is written to. */
-function copyFolder(source: string, target: string, sharePackages: boolean, inPackages: boolean): number {
+function copyFolder(source: string, target: string, options: CopyOptions, inPackages: boolean): number {
   const links: string[] = [];
   let digest = 0;
   mkdirSync(target);
   for (const entry of readdirSync(source, { withFileTypes: true })) {
     const [from, to] = [source + path.sep + entry.name, target + path.sep + entry.name];
+    options.pace?.();
     digest++;
-    if (entry.isDirectory()) digest += copyFolder(from, to, sharePackages, inPackages || isInPackages(entry.name));
+    if (entry.isDirectory()) digest += copyFolder(from, to, options, inPackages || isInPackages(entry.name));
     else if (entry.isSymbolicLink()) links.push(entry.name);
-    else if (sharePackages && inPackages) digest += shareFile(from, to);
+    else if (options.sharePackages && inPackages) digest += shareFile(from, to);
     else copyFile(from, to);
   }
   for (const name of links) makeSymlink(readlinkSync(path.join(source, name)), path.join(target, name));
@@ -68,11 +77,12 @@ function copyFolder(source: string, target: string, sharePackages: boolean, inPa
 }
 
 /** Has a copy appear at `target` in one step, and gives the source's digest. After a failure nothing is left. */
-export function copyTree({ source, target, sharePackages, digest }: CopyJob): number {
+export function copyTree({ source, target, sharePackages, digest, slowly }: CopyJob): number {
+  const options = { sharePackages, pace: slowly ? slowPace() : undefined };
   const partial = `${target}.partial`;
   try {
     let found = 0;
-    if (statSync(source).isDirectory()) found = copyFolder(source, partial, sharePackages, false);
+    if (statSync(source).isDirectory()) found = copyFolder(source, partial, options, false);
     else copyFile(source, partial);
     if (digest !== undefined && found !== digest) throw new Error('its unpacked files have been changed');
     renameSync(partial, target);

@@ -15,7 +15,9 @@ const LANES = {
   /** A call waits for this work, or soon may, so a thread is kept ready. */
   call: { minThreads: 1, maxThreads: CORES, niceness: 0 },
   /** Nothing waits for this work. */
-  ahead: { minThreads: 0, maxThreads: 1, niceness: 10 },
+  ahead: { minThreads: 0, maxThreads: 1, niceness: 19 },
+  /** Nothing waits for this either, but it has to keep up on a busy machine. */
+  cleanUp: { minThreads: 0, maxThreads: 1, niceness: 10 },
 };
 
 export type Lane = keyof typeof LANES;

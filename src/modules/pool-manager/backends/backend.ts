@@ -77,6 +77,9 @@ export abstract class Backend {
    */
   abstract setPool(environment: View<'environment'>, size: number): void;
 
+  /** Says that a claim has found the pool empty, and waits for its next instance. */
+  hurry?(environment: string): void;
+
   /** Ends the pool's generic instances. Specialized ones stay. */
   abstract deletePool(environment: string): void;
 

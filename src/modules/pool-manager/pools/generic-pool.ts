@@ -99,6 +99,7 @@ export class GenericPool {
     const earlier = this.claims.get(uid);
     this.claims.set(uid, { ...claim, since: earlier?.urgent === claim.urgent ? earlier.since : performance.now() });
     this.serveClaims();
+    if (this.claims.has(uid)) this.backend.hurry?.(this.name);
   }
 
   withdraw(uid: string): void {

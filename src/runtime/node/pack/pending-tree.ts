@@ -1,4 +1,4 @@
-import { TREE_FAILED_SUFFIX } from '../../../api/protocol/runtime.js';
+import { TREE_FAILED_SUFFIX, TREE_WANTED_SUFFIX } from '../../../api/protocol/runtime.js';
 import { inReaddirOrder, type PackedFile } from '../../pack/format.js';
 import { fs, path } from '../builtins.js';
 
@@ -36,11 +36,13 @@ export class PendingTree {
   /** Blocks the thread, as the synchronous call that needs the files would on a slow disk. */
   wait(): void {
     const nap = new Int32Array(new SharedArrayBuffer(4));
+    this.sayWanted();
     while (!this.poll()) Atomics.wait(nap, 0, 0, POLL_MS.blocked);
   }
 
   whenArrived(): Promise<void> {
     this.arrival ??= new Promise((resolve) => {
+      this.sayWanted();
       clearInterval(this.timer);
       this.timer = setInterval(() => this.poll(), POLL_MS.awaited);
       this.announce = resolve;
@@ -87,5 +89,9 @@ export class PendingTree {
     this.abandon();
     this.announce?.();
     return true;
+  }
+
+  private sayWanted(): void {
+    writeFileSync(this.order.staged + TREE_WANTED_SUFFIX, '');
   }
 }

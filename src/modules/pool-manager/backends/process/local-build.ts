@@ -60,7 +60,7 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
   } catch (error) {
     throw deadline.aborted ? failed(`The build did not finish within ${order.timeoutSeconds} s.`) : error;
   } finally {
-    host.workshop.ahead.run('removeTree', folder).catch(() => undefined);
+    host.workshop.cleanUp.run('removeTree', folder).catch(() => undefined);
   }
 }
 

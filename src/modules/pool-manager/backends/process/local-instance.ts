@@ -69,6 +69,7 @@ export class LocalInstance {
     private readonly host: Host,
     readonly blueprint: Blueprint,
     private readonly events: InstanceEvents,
+    unhurried: boolean,
   ) {
     this.id = `${blueprint.environment}-${randomBytes(5).toString('hex')}`;
     this.folder = path.join(host.folder, this.id);
@@ -81,7 +82,7 @@ export class LocalInstance {
       [RUNTIME_ENV.stopOnEof]: '1',
     };
     this.child = host.supervisor.run(
-      { ...(host.confine?.(this.command) ?? this.command), env, cwd: this.folder },
+      { ...(host.confine?.(this.command) ?? this.command), env, cwd: this.folder, unhurried },
       { output: (line) => this.hear(line), listening: (port) => void this.connect(port) },
     );
     this.startTimer = setTimeout(
@@ -127,6 +128,10 @@ export class LocalInstance {
     clearTimeout(grace);
   }
 
+  hurry(): void {
+    if (this.state === 'starting') this.child.hurry();
+  }
+
   kill(verdict: string): void {
     this.verdict ??= verdict;
     this.child.kill();
@@ -154,7 +159,7 @@ export class LocalInstance {
     for (const work of this.work) await work;
     this.runtime?.close();
     // What cannot be removed now goes with the pool manager's whole folder.
-    await this.host.workshop.ahead.run('removeTree', this.folder).catch(() => undefined);
+    await this.host.workshop.cleanUp.run('removeTree', this.folder).catch(() => undefined);
   }
 
   private cleanUp(exit: Exit): string {

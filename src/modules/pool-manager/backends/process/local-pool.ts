@@ -3,6 +3,8 @@ import { backOffMs, type PoolState } from './pool-plan.js';
 
 /** How long a claim holds back the refill: until a little after its load, but not for long if that is slow. */
 const REFILL_DELAY_MS = { afterLoad: 25, longest: 500 };
+/** How long a claim that found the pool empty is taken to be waiting. */
+const HURRY_MS = 2000;
 
 /** The unclaimed instances of one template of an environment. */
 export class LocalPool {
@@ -11,6 +13,8 @@ export class LocalPool {
   readonly members = new Set<LocalInstance>();
   private freshClaims = 0;
   private failures = 0;
+  /** A pool is made for a deploy or a call, which will soon want an instance. */
+  private hurriedAt = performance.now();
   private backOff: NodeJS.Timeout | undefined;
 
   constructor(
@@ -42,6 +46,16 @@ export class LocalPool {
       this.freshClaims--;
       this.onChange();
     });
+  }
+
+  /** Whether nothing waits for its next instance, so that calls to running functions can go first. */
+  get unhurried(): boolean {
+    return performance.now() - this.hurriedAt > HURRY_MS;
+  }
+
+  hurry(): void {
+    if (this.unhurried) for (const instance of this.members) instance.hurry();
+    this.hurriedAt = performance.now();
   }
 
   started(): void {

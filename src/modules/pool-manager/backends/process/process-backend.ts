@@ -53,6 +53,7 @@ export class ProcessBackend extends Backend {
     const confine = findWriteProtection(folder);
     const workshop = {
       ...{ call: new FileThreads('call'), deploy: new FileThreads('deploy'), ahead: new FileThreads('ahead') },
+      cleanUp: new FileThreads('cleanUp'),
       sharePackages: confine !== undefined,
     };
     const cache = new LocalCache(path.join(folder, 'cache'), config.maxCacheBytes, workshop);
@@ -74,8 +75,8 @@ export class ProcessBackend extends Backend {
     clearInterval(this.upkeep);
     for (const environment of this.pools.keys()) this.deletePool(environment);
     await Promise.all([this.warmed, ...[...this.instances.keys()].map((id) => this.end(id, STOP_GRACE_SECONDS))]);
-    const { call, deploy, ahead } = this.host.workshop;
-    await Promise.all([call, deploy, ahead].map((threads) => threads.close()));
+    const { call, deploy, ahead, cleanUp } = this.host.workshop;
+    await Promise.all([call, deploy, ahead, cleanUp].map((threads) => threads.close()));
     await this.host.supervisor.close();
     this.host.controller.close();
     await this.runFolder.remove();
@@ -128,6 +129,10 @@ export class ProcessBackend extends Backend {
     await this.instances.get(id)?.prepared;
   }
 
+  override hurry(environment: string): void {
+    this.pools.get(environment)?.hurry();
+  }
+
   override forget(functionName: string): void {
     this.host.cache.forget(functionName);
   }
@@ -165,15 +170,20 @@ export class ProcessBackend extends Backend {
 
   private launch(pool: LocalPool): void {
     const { environment } = pool.blueprint;
-    const instance: LocalInstance = new LocalInstance(this.host, pool.blueprint, {
-      output: (line) => this.observer?.output(instance.id, line),
-      ready: (description) => {
-        pool.started();
-        this.observer?.poolProblem(environment, undefined);
-        this.observer?.ready(description);
-        this.reconcileSoon();
+    const instance: LocalInstance = new LocalInstance(
+      this.host,
+      pool.blueprint,
+      {
+        output: (line) => this.observer?.output(instance.id, line),
+        ready: (description) => {
+          pool.started();
+          this.observer?.poolProblem(environment, undefined);
+          this.observer?.ready(description);
+          this.reconcileSoon();
+        },
       },
-    });
+      pool.unhurried,
+    );
     pool.members.add(instance);
     this.instances.set(instance.id, instance);
     void instance.gone.then((reason) => {

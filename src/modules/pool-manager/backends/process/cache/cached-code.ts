@@ -22,7 +22,8 @@ export class CachedCode {
   usedAt = performance.now();
   private unpacking: Promise<Original> | undefined;
   private original: Original | undefined;
-  private spare: 'none' | 'coming' | 'ready' = 'none';
+  private spare: Promise<void> | undefined;
+  private spareIsReady = false;
   private readonly sparePath: string;
 
   constructor(
@@ -41,30 +42,37 @@ export class CachedCode {
   }
 
   takeSpare(target: string): Placed | undefined {
-    if (this.spare !== 'ready') return undefined;
-    this.spare = 'none';
+    if (!this.spareIsReady) return undefined;
+    this.spare = undefined;
+    this.spareIsReady = false;
     renameSync(this.sparePath, target);
     return { scripts: this.original?.scripts };
   }
 
   async copyTo(target: string, grant: Grant): Promise<Placed> {
-    const original = await (this.unpacking ??= this.unpack(grant));
+    const original = await this.unpacked(grant);
     await this.copy('call', original, target);
     return { scripts: original.scripts };
   }
 
-  async makeSpare(): Promise<void> {
-    if (this.spare !== 'none' || !this.original) return;
-    this.spare = 'coming';
-    await this.copy('ahead', this.original, this.sparePath);
-    this.spare = 'ready';
+  /** Resolves when there is a spare. A version with a pack can start without one, so there is then no haste. */
+  makeSpare(grant: Grant): Promise<void> {
+    this.spare ??= this.unpacked(grant).then(async (original) => {
+      await this.copy('ahead', original, this.sparePath, grant.manifest.pack !== undefined);
+      this.spareIsReady = true;
+    });
+    return this.spare;
+  }
+
+  private unpacked(grant: Grant): Promise<Original> {
+    return (this.unpacking ??= this.unpack(grant));
   }
 
   /** The first copy is made before any instance has the files, so the later ones are checked against it. */
-  private async copy(lane: Lane, original: Original, target: string): Promise<void> {
+  private async copy(lane: Lane, original: Original, target: string, slowly = false): Promise<void> {
     const { source, digest } = original;
     const { sharePackages } = this.workshop;
-    const found = await this.workshop[lane].run('copyTree', { source, target, sharePackages, digest });
+    const found = await this.workshop[lane].run('copyTree', { source, target, sharePackages, digest, slowly });
     original.digest ??= found;
   }
 

@@ -32,7 +32,7 @@ export class LocalCache implements CodeSupply {
     const entry = this.entryFor(grant);
     try {
       const placed = entry.takeSpare(target);
-      if (placed) this.makeSpareSoon(entry);
+      if (placed) this.makeSpareSoon(entry, grant);
       return placed;
     } catch {
       this.drop(entry);
@@ -40,19 +40,25 @@ export class LocalCache implements CodeSupply {
     }
   }
 
-  place(grant: Grant, target: string): Promise<Placed> {
+  async place(grant: Grant, target: string): Promise<Placed> {
     const entry = this.entryFor(grant);
-    return this.using(entry, async () => {
-      try {
-        const placed = await entry.copyTo(target, grant);
-        this.makeSpareSoon(entry);
-        return placed;
-      } catch (error) {
-        // Whatever went wrong, the next attempt starts afresh.
-        this.drop(entry);
-        throw error;
+    const placed = await this.dropOnFailure(entry, () => entry.copyTo(target, grant));
+    this.makeSpareSoon(entry, grant);
+    return placed;
+  }
+
+  /** Until the instance wants its files, it waits its turn for a spare. So a burst makes one slow copy at a time. */
+  async placeLate(grant: Grant, target: string, wanted: Promise<unknown>): Promise<void> {
+    const isWanted = wanted.then(() => true);
+    const entry = this.entryFor(grant);
+    // The entry is held all the while, as one that is too large for the cache is dropped as soon as it is unpacked.
+    await this.dropOnFailure(entry, async () => {
+      while (!(await Promise.race([isWanted, this.makeSpare(entry, grant).then(() => false)]))) {
+        if (entry.takeSpare(target)) return;
       }
+      await entry.copyTo(target, grant);
     });
+    this.makeSpareSoon(entry, grant);
   }
 
   withDownloads<T>(grant: Grant, work: (downloads: Downloads) => Promise<T>): Promise<T> {
@@ -97,10 +103,24 @@ export class LocalCache implements CodeSupply {
     }
   }
 
-  private makeSpareSoon(entry: CachedCode): void {
+  private makeSpare(entry: CachedCode, grant: Grant): Promise<void> {
+    return this.dropOnFailure(entry, () => entry.makeSpare(grant));
+  }
+
+  private makeSpareSoon(entry: CachedCode, grant: Grant): void {
     setTimeout(() => {
-      if (!entry.dropped) this.using(entry, () => entry.makeSpare()).catch(() => this.drop(entry));
+      if (!entry.dropped) this.makeSpare(entry, grant).catch(() => undefined);
     }, SPARE_DELAY_MS).unref();
+  }
+
+  /** Whatever goes wrong, the next attempt starts afresh. */
+  private dropOnFailure<T>(entry: CachedCode, work: () => Promise<T>): Promise<T> {
+    return this.using(entry, () =>
+      work().catch((error: unknown) => {
+        this.drop(entry);
+        throw error;
+      }),
+    );
   }
 
   private drop(entry: CachedCode): void {
@@ -111,6 +131,6 @@ export class LocalCache implements CodeSupply {
 
   private removeIfUnused({ dropped, users, folder }: CachedCode): void {
     // What cannot be removed now goes with the pool manager's whole folder.
-    if (dropped && users === 0) this.workshop.ahead.run('removeTree', folder).catch(() => undefined);
+    if (dropped && users === 0) this.workshop.cleanUp.run('removeTree', folder).catch(() => undefined);
   }
 }

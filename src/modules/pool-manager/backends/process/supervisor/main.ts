@@ -1,17 +1,16 @@
 // The supervisor: a small process that starts every local instance and build, so that the pool manager never waits
 // for a spawn, and that ends them all when the pool manager goes, however it goes. Its argument is their folder.
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { killTrees } from './kill-trees.js';
 import type { Order, Report } from './messages.js';
-import { runProgram } from './run-program.js';
+import { type Running, runProgram } from './run-program.js';
 
 /** The most output that waits here for a pool manager that is not reading. More is dropped. */
 const MAX_UNSENT_CHARS = 16 * 1024 * 1024;
 const LINE_OVERHEAD_CHARS = 100;
 const REMOVAL = { recursive: true, force: true, maxRetries: 5 };
 
-const children = new Map<number, ChildProcessWithoutNullStreams>();
+const children = new Map<number, Running>();
 const doomed = new Set<number>();
 let unsentChars = 0;
 
@@ -26,7 +25,7 @@ function report(message: Report): void {
 
 function kill(ids: Iterable<number>): void {
   const running = [...ids]
-    .map((id) => children.get(id))
+    .map((id) => children.get(id)?.child)
     .filter((child) => child?.exitCode === null && !child.signalCode);
   killTrees(running.flatMap((child) => child?.pid ?? []));
 }
@@ -34,12 +33,15 @@ function kill(ids: Iterable<number>): void {
 process.on('message', (order: Order) => {
   switch (order.type) {
     case 'spawn': {
-      const child = runProgram(order.id, order.program, report);
-      if (child) children.set(order.id, child);
+      const running = runProgram(order.id, order.program, report);
+      if (running) children.set(order.id, running);
       break;
     }
     case 'stop':
-      children.get(order.id)?.stdin.end();
+      children.get(order.id)?.child.stdin.end();
+      break;
+    case 'hurry':
+      void children.get(order.id)?.hurry();
       break;
     case 'kill':
       // Orders that arrive together share one look at the process table.

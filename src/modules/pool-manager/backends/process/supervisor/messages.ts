@@ -6,6 +6,8 @@ export interface Program {
   env: Record<string, string>;
   /** Made if it is missing. */
   cwd: string;
+  /** Nothing waits for it, so it gives way to other processes until it listens or is hurried. */
+  unhurried?: boolean;
 }
 
 export interface Exit {
@@ -21,6 +23,7 @@ export type Order =
   | { type: 'spawn'; id: number; program: Program }
   /** Closes its standard input. */
   | { type: 'stop'; id: number }
+  | { type: 'hurry'; id: number }
   | { type: 'kill'; id: number };
 
 export type Report = { id: number } & (

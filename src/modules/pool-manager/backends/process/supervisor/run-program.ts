@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs';
 import type { Output } from '../../backend.js';
 import { OutputLines } from '../../output-lines.js';
 import { killGroup } from './kill-trees.js';
+import { lowerPriority } from './low-priority.js';
 import type { Program, Report } from './messages.js';
 
 /** Lines travel in batches, which also keeps a function's first lines out of the way of its first answer. */
@@ -13,12 +14,17 @@ const FLOOD_REST_MS = 5;
 /** After an exit, how long a process that escaped its group may hold the pipes open. */
 const PIPE_LINGER_MS = 500;
 
+export interface Running {
+  child: ChildProcessWithoutNullStreams;
+  hurry(): Promise<void>;
+}
+
 /** Starts a program in a process group of its own, out of reach of the terminal's Ctrl-C, and reports on it. */
 export function runProgram(
   id: number,
-  { command, args, env, cwd }: Program,
+  { command, args, env, cwd, unhurried }: Program,
   report: (report: Report) => void,
-): ChildProcessWithoutNullStreams | undefined {
+): Running | undefined {
   const fail = ({ code, message }: NodeJS.ErrnoException): void =>
     report({
       id,
@@ -47,8 +53,12 @@ export function runProgram(
   report({ id, type: 'spawned', pid });
   child.stdin.on('error', () => undefined);
 
-  const finishOutput = relayOutput(id, child, report);
+  const hurry = unhurried ? lowerPriority(pid) : () => Promise.resolve();
+  const finishOutput = relayOutput(id, child, report, (port) => {
+    void hurry().then(() => report({ id, type: 'listening', port }));
+  });
   child.once('exit', () => {
+    void hurry();
     killGroup(pid);
     const linger = setTimeout(() => {
       child.stdout.destroy();
@@ -60,10 +70,15 @@ export function runProgram(
     finishOutput();
     report({ id, type: 'exit', exit: { code: code ?? undefined, signal: signal ?? undefined } });
   });
-  return child;
+  return { child, hurry };
 }
 
-function relayOutput(id: number, child: ChildProcessWithoutNullStreams, report: (report: Report) => void): () => void {
+function relayOutput(
+  id: number,
+  child: ChildProcessWithoutNullStreams,
+  report: (report: Report) => void,
+  onListening: (port: number) => void,
+): () => void {
   const batch: Output[] = [];
   const flush = (): void => {
     if (batch.length > 0) report({ id, type: 'output', lines: batch.splice(0) });
@@ -75,7 +90,7 @@ function relayOutput(id: number, child: ChildProcessWithoutNullStreams, report: 
     },
     (port) => {
       flush();
-      report({ id, type: 'listening', port });
+      onListening(port);
     },
   );
   for (const pipe of ['stdout', 'stderr'] as const) {

@@ -19,6 +19,8 @@ export interface Child {
   readonly exited: Promise<Exit>;
   /** Asks it to stop, by closing its standard input. */
   stop(): void;
+  /** Gives an unhurried program its usual priority. */
+  hurry(): void;
   /** Kills it and its descendants. */
   kill(): void;
 }
@@ -39,12 +41,13 @@ export class Supervisor {
   run(program: Program, events: ChildEvents): Child {
     const id = ++this.lastId;
     let finish!: (exit: Exit) => void;
-    const order = (type: 'stop' | 'kill'): void => {
+    const order = (type: 'stop' | 'hurry' | 'kill'): void => {
       if (this.children.has(id)) this.send({ type, id });
     };
     const child: Child = {
       exited: new Promise((resolve) => (finish = resolve)),
       stop: () => order('stop'),
+      hurry: () => order('hurry'),
       kill: () => order('kill'),
     };
     if (this.closed) {
