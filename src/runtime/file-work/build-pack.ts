@@ -6,7 +6,7 @@ import { collect } from '../fetcher/archive/entry.js';
 import { rootOf } from '../fetcher/archive/root.js';
 import { walkArchive } from '../fetcher/archive/walk.js';
 import { assemble, filesWanted, type StoredCode } from '../pack/assemble.js';
-import { decodePack, decodeRecording, encode, inReaddirOrder, type Pack, type Recording } from '../pack/format.js';
+import { decodePack, decodeRecording, encodePack, inReaddirOrder, type Pack, type Recording } from '../pack/format.js';
 import { isInPackages } from './packages.js';
 
 export interface PackJob {
@@ -30,7 +30,10 @@ export interface BuiltPack extends Checksum {
 function readSingleFile(file: string, { modules }: Recording): StoredCode {
   const bytes = readFileSync(file);
   const [name] = modules.keys();
-  return { files: new Map(name === undefined ? [] : [[name, { bytes, executable: false }]]), folders: new Map() };
+  return {
+    files: new Map(name === undefined ? [] : [[name, { content: bytes, executable: false }]]),
+    folders: new Map(),
+  };
 }
 
 async function readArchive(job: PackJob & { format: 'zip' | 'tar.gz' }, wanted: Set<string>): Promise<StoredCode> {
@@ -39,7 +42,7 @@ async function readArchive(job: PackJob & { format: 'zip' | 'tar.gz' }, wanted: 
   const contents = await walkArchive(job.archive, job.format, job.limits, (entry) => {
     if (entry.type !== 'file') return undefined;
     if (!wanted.has(entry.path) && !wanted.has(entry.path.slice(entry.path.indexOf('/') + 1))) return undefined;
-    return collect((bytes) => found.set(entry.path, { bytes, executable: entry.executable }));
+    return collect((bytes) => found.set(entry.path, { content: bytes, executable: entry.executable }));
   });
   const root = rootOf(contents, job.entrypoint);
   const files: StoredCode['files'] = new Map();
@@ -84,7 +87,7 @@ export async function buildPack(job: PackJob): Promise<BuiltPack> {
   else stored = await readArchive({ ...job, format }, wanted);
 
   const pack = assemble(base, recording, stored);
-  const bytes = encode(pack);
+  const bytes = encodePack(pack);
   writeFileSync(job.target, bytes, { mode: 0o444 });
   return { size: bytes.length, sha256: hash('sha256', bytes), note: describe(pack, bytes.length) };
 }

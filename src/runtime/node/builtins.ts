@@ -1,7 +1,6 @@
 // Importing a built-in module reads all of its lazy exports: `node:http` alone would load a WebSocket client into every
 // idle instance.
 export const asyncHooks = process.getBuiltinModule('node:async_hooks');
-export const buffer = process.getBuiltinModule('node:buffer');
 export const childProcess = process.getBuiltinModule('node:child_process');
 export const fs = process.getBuiltinModule('node:fs');
 export const http = process.getBuiltinModule('node:http');

@@ -3,7 +3,7 @@ import { digestOf, type Pack, type PackedFile, type Recording } from './format.j
 /** A version's code as it is stored, which no instance can have changed. */
 export interface StoredCode {
   /** The files that `filesWanted` named, where they exist. */
-  files: Map<string, Pick<PackedFile, 'bytes' | 'executable'>>;
+  files: Map<string, Pick<PackedFile, 'content' | 'executable'>>;
   folders: Pack['folders'];
 }
 
@@ -20,13 +20,14 @@ export function assemble(base: Pack | undefined, recording: Recording, stored: S
   const files = new Map<string, PackedFile>([...(base?.files ?? []), ...stored.files]);
   for (const [name, { digest, format, formatInDoubt, code, lexed }] of recording.modules) {
     const file = files.get(name);
-    if (!file || digestOf(file.bytes.toString()) !== digest) continue;
+    if (!file || digestOf(file.content.toString()) !== digest) continue;
     const isKnown = file.format !== undefined && !file.formatInDoubt;
     if (isKnown && formatInDoubt && file.format !== format) continue;
     files.set(name, { ...file, format, formatInDoubt: formatInDoubt && !isKnown, code, lexed: lexed ?? file.lexed });
   }
   // A specifier that stands nowhere in the code was computed, perhaps from a variable.
-  const isLiteral = (specifier: string): boolean => [...files.values()].some(({ bytes }) => bytes.includes(specifier));
+  const isLiteral = (specifier: string): boolean =>
+    [...files.values()].some(({ content }) => content.includes(specifier));
   const missing = [...recording.missing].filter(([, specifier]) => isLiteral(specifier)).map(([request]) => request);
   return {
     key: recording.key,

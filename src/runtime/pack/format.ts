@@ -1,11 +1,12 @@
 // What a load pack holds, and what an instance reports so that one can be made. docs/cold-starts.md explains both.
+import { fromSheets, type StoredFiles, toSheets } from './sheets.js';
 
 // An `import` would read the lazy exports of these modules in every instance.
 const v8 = process.getBuiltinModule('node:v8');
 const zlib = process.getBuiltinModule('node:zlib');
 
 /** It is part of every pack's key, so raising it has all packs made again. */
-export const PACK_FORMAT = 2;
+export const PACK_FORMAT = 3;
 
 export type ModuleFormat = 'commonjs' | 'module';
 
@@ -24,7 +25,10 @@ export interface LexedExports {
 }
 
 export interface PackedFile {
-  bytes: Buffer;
+  /** A module in UTF-8 comes out of a stored pack as text. */
+  content: Buffer | string;
+  /** That text in its CommonJS wrapper, where that is at hand. */
+  script?: string | undefined;
   executable: boolean;
   /** Only a file that was compiled as a module has these. */
   format?: ModuleFormat | undefined;
@@ -77,7 +81,7 @@ export interface Recording extends Pick<Pack, 'key' | 'resolutions' | 'entryIsMo
 
 const CHECKSUM_BYTES = 4;
 
-export function encode(value: Pack | Recording): Buffer {
+function encode(value: object): Buffer {
   const body = v8.serialize(value);
   const checksum = Buffer.alloc(CHECKSUM_BYTES);
   checksum.writeUInt32BE(zlib.crc32(body));
@@ -91,7 +95,14 @@ function decode(bytes: Buffer): unknown {
   return v8.deserialize(body);
 }
 
-export const decodePack = (bytes: Buffer): Pack => decode(bytes) as Pack;
+export const encodePack = (pack: Pack): Buffer => encode({ ...pack, files: toSheets(pack.files) });
+
+export function decodePack(bytes: Buffer): Pack {
+  const stored = decode(bytes) as Omit<Pack, 'files'> & { files: StoredFiles };
+  return { ...stored, files: fromSheets(stored.files) };
+}
+
+export const encodeRecording = (recording: Recording): Buffer => encode(recording);
 export const decodeRecording = (bytes: Buffer): Recording => decode(bytes) as Recording;
 
 /** Node drops a byte order mark from an ES module, and keeps it in CommonJS. */

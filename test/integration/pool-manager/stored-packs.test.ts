@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { decodePack, encode } from '../../../src/runtime/pack/format.js';
+import { decodePack, encodePack } from '../../../src/runtime/pack/format.js';
 import { takeGrant } from '../../support/grants.js';
 import { nextVersion, packedApp, packLine, untilPrepared } from '../../support/packs.js';
 import { usePrivatePlatform } from '../../support/platform.js';
@@ -28,8 +28,8 @@ async function deployWithPack(index: string) {
 
   const grant = await takeGrant(platform, version);
   const pack = decodePack((await grant.get('pack')).bytes);
-  pack.files.set('index.js', { bytes: Buffer.from(index), executable: false, format: 'commonjs' });
-  const bytes = encode(pack);
+  pack.files.set('index.js', { content: index, executable: false, format: 'commonjs' });
+  const bytes = encodePack(pack);
   const { key, sha256: replaces } = grant.manifest.pack;
   expect((await grant.putPack({ key, replaces, note: 'a changed one' }, bytes)).status).toBe(204);
   const file = storedFiles().find((name) => readFileSync(name).equals(bytes))!;

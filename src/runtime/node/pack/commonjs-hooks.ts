@@ -1,6 +1,7 @@
 // Node's CommonJS loader stays in charge, with its own cache. It only gets resolutions and compiled code from the pack.
 import type { Module } from 'node:module';
 import type { Script, ScriptOptions } from 'node:vm';
+import { wrapCommonJs } from '../../pack/sheets.js';
 import { fs, modules, path, vm } from '../builtins.js';
 import type { AnyFunction } from '../loading/exports.js';
 import { cachedDataFor, flatName, toCodeCache } from './code-cache.js';
@@ -11,7 +12,16 @@ import { resolveRequest } from './resolve.js';
 const WRAPPER = commonJs.wrapper.join();
 /** V8 ignores the line offset of such a script, so Node must compile it, without a wrapper. */
 const NAMES_ITSELF = /\/\/[#@]\ssourceURL=\s*[^\s'"]+\s*$/m;
-const { wrap, globalPaths, _findPath, _nodeModulePaths } = commonJs;
+const { wrap, globalPaths, _findPath, _nodeModulePaths: findSearchPaths } = commonJs;
+const searchPaths = new Map<string, string[]>();
+
+/** Node works these out again for each module, a character at a time. */
+function _nodeModulePaths(folder: string): string[] {
+  if (typeof folder !== 'string' || hooked.folder?.nameOf(folder) === undefined) return findSearchPaths(folder);
+  const known = searchPaths.get(folder) ?? findSearchPaths(folder);
+  searchPaths.set(folder, known);
+  return known.slice();
+}
 
 /** An app can change where packages are looked for, and may do so by a variable. */
 function searchesAsUsual(parent: Module, specifier: string): boolean {
@@ -40,6 +50,7 @@ function notFound(specifier: string, parent: Module | null | undefined): Error {
 }
 
 function hookResolution(): void {
+  commonJs._nodeModulePaths = _nodeModulePaths;
   const original = commonJs._resolveFilename;
   const throughPack: typeof original = function (this: unknown, specifier, parent, isMain, options) {
     const { folder } = hooked;
@@ -86,14 +97,9 @@ function hookLoading(): void {
 }
 
 /** Gives nothing for a source that is not valid CommonJS, which is left to Node. */
-function compile(source: string, options: ScriptOptions): Script | undefined {
-  // The wrapper has a line of its own, so that every position in a stack trace is the file's.
-  const body = source.startsWith('#!') ? `//${source.slice(2)}` : source;
+function compile(script: string, options: ScriptOptions): Script | undefined {
   try {
-    return new vm.Script(`(function (exports, require, module, __filename, __dirname) {\n${body}\n})`, {
-      ...options,
-      lineOffset: -1,
-    });
+    return new vm.Script(script, options);
   } catch {
     return undefined;
   }
@@ -107,11 +113,13 @@ function hookCompilation({ helpers, sourceMaps, executing, defaultImport }: Inte
     const isPlain = commonJs.wrap === wrap && commonJs.wrapper.join() === WRAPPER;
     if (!folder || !name || !isPlain) return original.call(this, source, filename, format);
 
+    const packed = folder.pack?.files.get(name);
     const cachedData = cachedDataFor(folder.codeFor(name, source, 'commonjs'), filename);
     const script =
       (format ?? 'commonjs') === 'commonjs' &&
-      compile(source, {
-        filename: flatName(filename),
+      compile((packed?.content === source && packed.script) || wrapCommonJs(source), {
+        filename: cachedData && folder.recorder.called ? filename : flatName(filename),
+        lineOffset: -1,
         cachedData,
         importModuleDynamically: defaultImport as never,
       });

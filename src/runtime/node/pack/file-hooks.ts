@@ -36,7 +36,7 @@ function planRead(folder: PreparedFolder, operation: string, name: string, args:
   const asFolder = typeof given === 'string' && (given.endsWith('/') || given.endsWith('/.'));
   const file = asFolder ? undefined : folder.file(name);
   if (file && direct && operation === 'readFile') {
-    if (options === undefined) return { result: Buffer.from(file.bytes) };
+    if (options === undefined) return { result: Buffer.from(file.content) };
     if (options === 'utf8' || options === 'utf-8') return { result: folder.textOf(file) };
   }
   const { pending, pack } = folder;

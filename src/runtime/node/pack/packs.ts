@@ -1,6 +1,6 @@
 import { messageOf } from '../../../api/errors.js';
 import { type PackOrder, type PackSupport, PREPARING_MS, TREE_WAIT_MS } from '../../../api/protocol/runtime.js';
-import { decodePack, encode, type Pack, PACK_FORMAT } from '../../pack/format.js';
+import { decodePack, encodeRecording, type Pack, PACK_FORMAT } from '../../pack/format.js';
 import { fs, url } from '../builtins.js';
 import { log } from '../logs/frames.js';
 import type { Preparation } from '../server/language.js';
@@ -89,7 +89,7 @@ export class Packs implements Preparation {
       const { pending, recorder } = this.folder;
       await new Promise((resolve) => setTimeout(resolve, pause).unref());
       const recording = pending?.poll() === false ? undefined : await recorder.report(hasAnswered());
-      if (recording) return encode(recording);
+      if (recording) return encodeRecording(recording);
     }
     return undefined;
   }

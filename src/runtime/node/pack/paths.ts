@@ -14,8 +14,14 @@ export function pathOf(argument: unknown): string | undefined {
   }
 }
 
-export const nameIn = (folder: PreparedFolder, given: string | undefined): string | undefined =>
-  given === undefined ? undefined : folder.nameOf(path.resolve(given));
+/** An empty, `.` or `..` step. */
+const NOT_NORMAL = /\/(\.\.?)?(\/|$)/;
+
+export function nameIn(folder: PreparedFolder, given: string | undefined): string | undefined {
+  if (given === undefined) return undefined;
+  // Resolving is slow, and the loaders' own paths need none.
+  return folder.nameOf(given.startsWith('/') && !NOT_NORMAL.test(given) ? given : path.resolve(given));
+}
 
 /**
  * Whether only the real files can tell where a path leads. The system follows `a/..` through `a`, which may be a link,

@@ -55,7 +55,7 @@ export class PendingTree {
     const place = path.join(`${this.order.root}.early`, name);
     if (this.standIns.has(name)) return place;
     mkdirSync(file ? path.dirname(place) : place, { recursive: true });
-    if (file) writeFileSync(place, file.bytes, { mode: file.executable ? 0o755 : 0o644 });
+    if (file) writeFileSync(place, file.content, { mode: file.executable ? 0o755 : 0o644 });
     this.standIns.add(name);
     return place;
   }

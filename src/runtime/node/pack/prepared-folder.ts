@@ -1,5 +1,5 @@
 import { type CodeCache, type ModuleFormat, type Pack, type PackedFile, withoutBom } from '../../pack/format.js';
-import { buffer, url } from '../builtins.js';
+import { url } from '../builtins.js';
 import { foldersAbove } from './listing.js';
 import type { PendingTree } from './pending-tree.js';
 import { type CompiledModule, Recorder } from './recorder.js';
@@ -20,7 +20,6 @@ export class PreparedFolder {
   /** Both end in a slash. */
   readonly rootPath: string;
   readonly rootUrl: string;
-  private readonly texts = new Map<PackedFile, string>();
   private packedFolders: Set<string> | undefined;
 
   constructor(
@@ -71,13 +70,8 @@ export class PreparedFolder {
   }
 
   textOf(file: PackedFile): string {
-    let text = this.texts.get(file);
-    if (text === undefined) {
-      // Reading it as Latin-1 is a plain copy, and several times as fast.
-      text = file.bytes.toString(buffer.isAscii(file.bytes) ? 'latin1' : 'utf8');
-      this.texts.set(file, text);
-      if (file.lexed) this.recorder.lexed.set(text, file.lexed);
-    }
+    const text = file.content.toString();
+    if (file.lexed) this.recorder.lexed.set(text, file.lexed);
     return text;
   }
 

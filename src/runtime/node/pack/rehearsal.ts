@@ -1,5 +1,5 @@
 import { assemble, filesWanted } from '../../pack/assemble.js';
-import { decodePack, encode, type Pack } from '../../pack/format.js';
+import { decodePack, encodePack, type Pack } from '../../pack/format.js';
 import { fs, path, url } from '../builtins.js';
 import { PendingTree } from './pending-tree.js';
 import { hooked, PreparedFolder } from './prepared-folder.js';
@@ -55,9 +55,9 @@ export async function rehearsePacks(scratch: string): Promise<void> {
 
   const recording = await (await load(first)).recorder.report(true);
   if (!recording) throw new Error('a trial load recorded nothing');
-  const stored = (name: string) => [name, { bytes: Buffer.from(APP[name] ?? ''), executable: false }] as const;
+  const stored = (name: string) => [name, { content: APP[name] ?? '', executable: false }] as const;
   const files = new Map([...filesWanted(undefined, recording)].map(stored));
-  const pack = decodePack(encode(assemble(undefined, recording, { files, folders: new Map() })));
+  const pack = decodePack(encodePack(assemble(undefined, recording, { files, folders: new Map() })));
 
   const onLost = (): never => {
     throw new Error('a trial load went beyond its pack');

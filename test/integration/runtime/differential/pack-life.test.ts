@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { TREE_FAILED_SUFFIX } from '../../../../src/api/protocol/runtime.js';
-import { decodePack, decodeRecording, encode } from '../../../../src/runtime/pack/format.js';
+import { decodePack, decodeRecording, encodePack } from '../../../../src/runtime/pack/format.js';
 import type { Case } from './app.js';
 import { describeApp } from './suites.js';
 
@@ -23,7 +23,7 @@ const lazy: Case = {
 const DAMAGE: Record<string, (bytes: Buffer) => Buffer> = {
   'cut short': (bytes) => bytes.subarray(0, bytes.length / 2),
   'wrong in one bit': (bytes) => Buffer.from(bytes.map((byte, at) => (at === bytes.length >> 1 ? byte ^ 1 : byte))),
-  'made by another Node': (bytes) => encode({ ...decodePack(bytes), key: 'another' }),
+  'made by another Node': (bytes) => encodePack({ ...decodePack(bytes), key: 'another' }),
 };
 
 describeApp({ title: 'a pack is only a cache', cases: [usual, lazy] }, (version, node) => {
