@@ -66,6 +66,14 @@ function hookLoading({ esmLoader }: Internals): void {
   };
 }
 
+/** Node 20 reads each ES module in four trips to the thread pool. Later releases read it directly, as this does. */
+function readDirectly({ esmLoad }: Internals): void {
+  const loads = esmLoad();
+  const { defaultLoad, defaultLoadSync } = loads;
+  loads.defaultLoad = (href, context) =>
+    (context.format === 'module' && href.startsWith('file:') ? defaultLoadSync : defaultLoad)(href, context);
+}
+
 /** Finding the exports of a large CommonJS package can take longer than all the rest of a load. */
 function hookLexer({ lexer }: Internals): void {
   if (!lexer) return;
@@ -119,6 +127,7 @@ function hookCompilation(internals: Internals): void {
 
 export function hookEsModules(internals: Internals): void {
   hookResolution(internals);
+  if (NODE_MAJOR === 20) readDirectly(internals);
   hookLoading(internals);
   hookLexer(internals);
   hookCompilation(internals);

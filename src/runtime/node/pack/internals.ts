@@ -58,6 +58,7 @@ interface InternalModules {
   };
   'deps/cjs-module-lexer/lexer': { parse: (source: string) => LexedExports };
   'modules/cjs/loader': { kIsExecuting: symbol };
+  'modules/esm/load': Record<'defaultLoad' | 'defaultLoadSync', EsmLoader['load']>;
   'modules/esm/loader': { getOrInitializeCascadedLoader(): EsmLoader };
   'modules/esm/resolve': { defaultResolve: (specifier: string, context: { parentURL?: string }) => Resolved };
   'modules/esm/utils': {
@@ -95,6 +96,8 @@ function reach() {
     lexer: NODE_MAJOR < 24 ? internal('deps/cjs-module-lexer/lexer') : undefined,
     esmResolve: internal('modules/esm/resolve'),
     esmUtils: internal('modules/esm/utils'),
+    // It takes functions of the fs module as it loads, so that must wait for the hooks.
+    esmLoad: () => internal('modules/esm/load'),
     esmLoader: internal('modules/esm/loader'),
     sourceMaps: internal('source_map/source_map_cache'),
     builtinModule: Object.getPrototypeOf(helpers.loadBuiltinModule('fs', 'fs')) as BuiltinModule,

@@ -9,6 +9,7 @@ import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { flagName } from '../../../platform/config/options/index.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
+import { SMALL_FILE_BYTES, SmallFiles } from './small-files.js';
 import { Upload } from './upload.js';
 
 const MAX_AT_ONCE = 256;
@@ -21,6 +22,7 @@ export type Receive = (content: Content, limit?: Limit) => Promise<Upload>;
 @Injectable()
 export class Uploads implements OnApplicationShutdown {
   readonly limits: UnpackLimits;
+  readonly smallFiles = new SmallFiles();
   private readonly folder: string;
   private readonly threads = new FileThreads('deploy');
   private readonly active = new Set<string>();
@@ -95,6 +97,7 @@ export class Uploads implements OnApplicationShutdown {
 
   private async spool(file: string, content: Content, limit: Limit): Promise<Checksum> {
     const hash = createHash('sha256');
+    const start: Uint8Array[] = [];
     let size = 0;
     await mkdir(this.folder, { recursive: true }).catch(diskFailure);
     const handle = await open(file, 'wx', 0o600).catch(diskFailure);
@@ -103,11 +106,13 @@ export class Uploads implements OnApplicationShutdown {
         size += chunk.length;
         this.checkSize(size, limit);
         hash.update(chunk);
+        if (size < SMALL_FILE_BYTES) start.push(chunk);
         await handle.appendFile(chunk).catch(diskFailure);
       }
     } finally {
       await handle.close();
     }
+    if (limit === 'maxUploadBytes' && size < SMALL_FILE_BYTES) this.smallFiles.add(Buffer.concat(start));
     return { size, sha256: hash.digest('hex') };
   }
 }

@@ -1,9 +1,7 @@
 import type { StoredPack } from '../../../../api/protocol/internal.js';
 import type { LogLine } from '../../../../api/protocol/observations.js';
+import { SMALL_FILE_BYTES } from '../code/small-files.js';
 import type { FunctionVersion } from '../function-version.js';
-
-/** For a single file below this size, a grant and a pack would cost more time than they save. */
-const MIN_SINGLE_FILE_BYTES = 128 * 1024;
 
 /** What came of the last attempt to make a version's load pack. */
 export interface PackState {
@@ -15,7 +13,7 @@ export interface PackState {
 
 /** Whether its code is sent with the answer to a ticket, and is loaded as it is. */
 export function isSmallFile({ resource, data }: FunctionVersion): boolean {
-  return !data.builtWith && data.format === 'file' && resource.size < MIN_SINGLE_FILE_BYTES;
+  return !data.builtWith && data.format === 'file' && resource.size < SMALL_FILE_BYTES;
 }
 
 export function withPack(version: FunctionVersion, pack?: PackState, file?: string): FunctionVersion {

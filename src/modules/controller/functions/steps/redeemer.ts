@@ -26,7 +26,7 @@ export class Redeemer {
   ) {}
 
   /** Without `content`, the manifest has a grant. */
-  async redeem(ticket: Ticket, takesGrant: boolean): Promise<{ manifest: CodeManifest; content?: Readable }> {
+  async redeem(ticket: Ticket, takesGrant: boolean): Promise<{ manifest: CodeManifest; content?: Readable | Buffer }> {
     const { name, uid, purpose } = ticket;
     const version = await this.version(ticket);
     const { resource, data } = version;
@@ -50,7 +50,8 @@ export class Redeemer {
     if (toRun && takesGrant && !isSmallFile(version)) {
       return { manifest: { ...manifest, grant: this.tickets.grant(ticket), pack: data.pack?.stored } };
     }
-    return { manifest, content: await this.resources.readFile(version, output ? 'output' : 'source') };
+    const open = () => this.resources.readFile(version, output ? 'output' : 'source');
+    return { manifest, content: await (isSmallFile(version) ? this.uploads.smallFiles.read(sha256, open) : open()) };
   }
 
   /** A file that a grant is good for. */

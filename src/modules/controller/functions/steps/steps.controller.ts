@@ -1,6 +1,7 @@
 import { Body, Controller, Get, HttpCode, Post, Put, Req, Res } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Readable } from 'node:stream';
 import {
   INTERNAL_PATH,
   type PendingVersion,
@@ -58,12 +59,11 @@ export class StepsController {
       (claims) => this.redeemer.redeem(claims, takesGrant === true),
     );
     const line = Buffer.from(`${JSON.stringify(manifest)}\n`);
-    content?.unshift(line);
-    await reply
-      .code(200)
-      .type('application/octet-stream')
-      .header('content-length', line.length + (content ? manifest.size : 0))
-      .send(content ?? line);
+    reply.code(200).type('application/octet-stream');
+    if (content instanceof Readable) {
+      content.unshift(line);
+      await reply.header('content-length', line.length + manifest.size).send(content);
+    } else await reply.send(content ? Buffer.concat([line, content]) : line);
   }
 
   @Put(INTERNAL_PATH.buildOutput)
