@@ -3,7 +3,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { Connection, Exchange } from '../instances/connection.js';
 import type { Head } from '../instances/response-parser.js';
 import type { Attempt, Transport } from './attempt.js';
-import { PAYLOAD_METHODS, requestHead } from './request-head.js';
+import { isLastRequest, requestHead } from './request-head.js';
 
 /** An ordinary request, on a connection of its own. Error codes cannot tell whether it was sent: `onReady` does. */
 export class HttpTransport implements Transport, Exchange {
@@ -37,7 +37,7 @@ export class HttpTransport implements Transport, Exchange {
 
   disconnect(complete: boolean): void {
     const { connection, method, stream } = this;
-    const clean = !stream && method !== 'HEAD' && (this.length === 0 || PAYLOAD_METHODS.has(method));
+    const clean = !stream && !isLastRequest(method, this.length);
     stream?.destroy();
     if (connection && complete && clean) this.attempt.instance.connections.giveBack(connection);
     else connection?.destroy();

@@ -20,6 +20,16 @@ test.each([
   expect(lines?.filter((line) => /^(content-length|transfer-encoding)/i.test(line))).toEqual(framing);
 });
 
+test.each([
+  ['GET', 0, 'keep-alive'],
+  ['POST', 5, 'keep-alive'],
+  ['HEAD', 0, 'close'],
+  ['GET', 5, 'close'],
+  ['DELETE', undefined, 'close'],
+])('a %s with a body of length %s asks for %s', (method, length, connection) => {
+  expect(headOf({ method, length })).toContain(`\r\nconnection: ${connection}\r\n`);
+});
+
 test.each<Partial<Outgoing>>([
   { url: '/a b' },
   { url: 'a' },

@@ -1,6 +1,4 @@
-/** The methods whose body every server reads. Another's might be left on the connection, and pass for a request. */
-export const PAYLOAD_METHODS: ReadonlySet<string> = new Set(['POST', 'PUT', 'PATCH', 'QUERY', 'PROPFIND', 'PROPPATCH']);
-
+const PAYLOAD_METHODS: ReadonlySet<string> = new Set(['POST', 'PUT', 'PATCH', 'QUERY', 'PROPFIND', 'PROPPATCH']);
 const PATH = /^\/[\x21-\xff]*$/;
 const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_IN_VALUE = /[^\t\x20-\x7e\x80-\xff]/;
@@ -15,6 +13,14 @@ export interface Outgoing {
   length: number | undefined;
 }
 
+/**
+ * Whether a request must be the last on its connection. Some servers answer a HEAD with a body. Some leave the body of
+ * a GET unread, and would then take it for a request that has passed none of the router's checks.
+ */
+export function isLastRequest(method: string, length: number | undefined): boolean {
+  return method === 'HEAD' || (length !== 0 && !PAYLOAD_METHODS.has(method));
+}
+
 /** The head of a request to the server at `origin`, in Latin-1, or undefined if some part cannot be written as HTTP. */
 export function requestHead({ method, url, headers, length }: Outgoing, origin: string): string | undefined {
   if (!PATH.test(url)) return undefined;
@@ -27,8 +33,7 @@ export function requestHead({ method, url, headers, length }: Outgoing, origin: 
     if (!NAME.test(name) || NOT_IN_VALUE.test(value)) return undefined;
     if (name.length !== LENGTH.length || name.toLowerCase() !== LENGTH) head += `${name}: ${value}\r\n`;
   }
-  // Some servers answer a HEAD with a body, so its connection is not used again.
-  head += method === 'HEAD' ? 'connection: close\r\n' : 'connection: keep-alive\r\n';
+  head += isLastRequest(method, length) ? 'connection: close\r\n' : 'connection: keep-alive\r\n';
   if (length === undefined) return `${head}transfer-encoding: chunked\r\n\r\n`;
   return length > 0 || PAYLOAD_METHODS.has(method) ? `${head}${LENGTH}: ${length}\r\n\r\n` : `${head}\r\n`;
 }

@@ -46,6 +46,7 @@ test.each([1, 7, 4096])('answers follow each other whole, read %i bytes at a tim
 
 test.each([
   ['GET', '204 No Content', '', true],
+  ['GET', '204 No Content', 'Content-Length: 0\r\n', true],
   ['GET', '304 Not Modified', 'Content-Length: 5\r\n', false],
   ['HEAD', '200 OK', 'Transfer-Encoding: chunked\r\n', false],
   ['GET', '200 OK', 'Content-Length: 0\r\nConnection: close\r\n', false],

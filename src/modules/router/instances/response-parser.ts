@@ -114,5 +114,6 @@ export class ResponseParser {
 }
 
 function announcesBody(headers: readonly string[]): boolean {
-  return headers.some((name, index) => index % 2 === 0 && /^(?:content-length|transfer-encoding)$/i.test(name));
+  const isFraming = (name: string): boolean => /^(?:content-length|transfer-encoding)$/i.test(name);
+  return headers.some((name, index) => index % 2 === 0 && isFraming(name) && headers[index + 1] !== '0');
 }
