@@ -15,7 +15,7 @@ export interface CodeSupply {
   /** Has the code appear at `target` in one step: a file as it is, an archive as a folder. */
   place(grant: Grant, target: string): Promise<Placed>;
   /** As `place`, for an instance that has started without its files. Until they are `wanted`, calls go first. */
-  placeLate(grant: Grant, target: string, wanted: Promise<unknown>): Promise<unknown>;
+  placeLate(grant: Grant, target: string, wanted: Promise<unknown>, ended?: AbortSignal): Promise<unknown>;
   withDownloads<T>(grant: Grant, work: (downloads: Downloads) => Promise<T>): Promise<T>;
   buildPack: typeof buildPack;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, renameSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { mkdirSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Checksum } from '../../api/protocol/internal.js';
 import { saveChecked } from './download.js';
@@ -32,7 +32,7 @@ export class Downloads {
   /** Takes a pack that was made here, in a `scratchFile`. */
   addPack(made: string, pack: Checksum): Promise<string> {
     this.forgetPack(pack);
-    return this.once(pack.sha256, pack, (file) => Promise.resolve(renameSync(made, file)));
+    return this.once(pack.sha256, pack, (file) => rename(made, file));
   }
 
   /** A name that nothing else has. */

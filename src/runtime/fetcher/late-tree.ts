@@ -20,7 +20,7 @@ export async function deliverLateTree(
   ended?: AbortSignal,
 ): Promise<void> {
   const done = new AbortController();
-  const wanted = untilWanted(tree, done.signal);
+  const wanted = untilWanted(tree, ended ? AbortSignal.any([done.signal, ended]) : done.signal);
   await keepTrying(() => place(wanted), tree, ended);
   done.abort();
 }

@@ -90,7 +90,7 @@ async function supplyCode(
   if (file !== undefined && grant.manifest.format !== 'file') {
     const tree = `${filepath}.tree`;
     mkdirSync(filepath);
-    onBackground(deliverLateTree((wanted) => supply.placeLate(grant, tree, wanted), tree, ended));
+    onBackground(deliverLateTree((wanted) => supply.placeLate(grant, tree, wanted, ended), tree, ended));
     return { pack: { file, tree } };
   }
   const placing = supply.place(grant, filepath).catch((cause: unknown) => Promise.reject(placingFailed(cause)));

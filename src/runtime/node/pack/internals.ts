@@ -121,12 +121,15 @@ function hide({ builtinModule }: Internals): void {
 }
 
 /** Throws, with the reason as the end of a sentence, if this Node cannot use packs. It may be called once. */
-export function takeInternals(): Internals {
+export function withInternals(use: (internals: Internals) => void): void {
   if (!process.execArgv.includes(FLAG)) throw new Error(`the runtime was started without ${FLAG}`);
   process.execArgv = process.execArgv.filter((argument) => argument !== FLAG);
   if (process.platform === 'win32') throw new Error('Windows is not supported');
   if (!KNOWN_MAJORS.includes(NODE_MAJOR)) throw new Error(`only Node ${KNOWN_MAJORS.join(', ')} are supported`);
   const internals = reach();
-  hide(internals);
-  return internals;
+  try {
+    use(internals);
+  } finally {
+    hide(internals);
+  }
 }

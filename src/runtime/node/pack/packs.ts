@@ -8,7 +8,7 @@ import { nameShape } from './code-cache.js';
 import { hookCommonJs } from './commonjs-hooks.js';
 import { hookEsModules } from './esm-hooks.js';
 import { hookFiles } from './file-hooks.js';
-import { takeInternals } from './internals.js';
+import { withInternals } from './internals.js';
 import { PendingTree } from './pending-tree.js';
 import { hooked, PreparedFolder } from './prepared-folder.js';
 import { hookProcesses } from './process-hooks.js';
@@ -55,8 +55,9 @@ export class Packs implements Preparation {
 
   constructor() {
     try {
-      const internals = takeInternals();
-      for (const install of [hookFiles, hookProcesses, hookCommonJs, hookEsModules]) install(internals);
+      withInternals((internals) => {
+        for (const install of [hookFiles, hookProcesses, hookCommonJs, hookEsModules]) install(internals);
+      });
       this.support = { key: keyOfThisNode() };
     } catch (error) {
       this.support = this.unsupported(error);

@@ -92,6 +92,10 @@ export class PendingTree {
   }
 
   private sayWanted(): void {
-    writeFileSync(this.order.staged + TREE_WANTED_SUFFIX, '');
+    try {
+      writeFileSync(this.order.staged + TREE_WANTED_SUFFIX, '');
+    } catch {
+      // The files come without this too, only later.
+    }
   }
 }

@@ -48,7 +48,7 @@ export class LocalCache implements CodeSupply {
   }
 
   /** Until the instance wants its files, it waits its turn for a spare. So a burst makes one slow copy at a time. */
-  async placeLate(grant: Grant, target: string, wanted: Promise<unknown>): Promise<void> {
+  async placeLate(grant: Grant, target: string, wanted: Promise<unknown>, ended?: AbortSignal): Promise<void> {
     const isWanted = wanted.then(() => true);
     const entry = this.entryFor(grant);
     // The entry is held all the while, as one that is too large for the cache is dropped as soon as it is unpacked.
@@ -56,7 +56,7 @@ export class LocalCache implements CodeSupply {
       while (!(await Promise.race([isWanted, this.makeSpare(entry, grant).then(() => false)]))) {
         if (entry.takeSpare(target)) return;
       }
-      await entry.copyTo(target, grant);
+      if (!ended?.aborted) await entry.copyTo(target, grant);
     });
     this.makeSpareSoon(entry, grant);
   }
