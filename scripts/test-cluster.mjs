@@ -19,8 +19,7 @@ Without --context, a throw-away cluster is started on this machine.
 
 /** Each tier's Jest project, and its arguments. */
 const TIERS = {
-  // Two files at once claim pods faster than a small node starts them, and claims without a waiting call starve.
-  blackbox: ['blackbox', '--runInBand'],
+  blackbox: ['blackbox'],
   load: ['chaos', '--testPathIgnorePatterns=chaos.test'],
   cluster: ['cluster', '--runInBand'],
 };

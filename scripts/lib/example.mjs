@@ -2,21 +2,20 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { hasCode } from '../../dist/api/errors.js';
+import { EXAMPLE_LABEL } from '../../dist/cli/deploy/origin.js';
 import { root } from './checkout.mjs';
 
 const NAME = 'hello';
 const URL_PATH = '/hello';
-/** Holds the start of the checksum of what was deployed here. Code with another checksum is the user's own. */
-const LABEL = 'fission-ts/example';
 
 /** Deploys examples/hello.js, and later edits of it, unless the user has put other code there. Gives its path. */
 export async function deployExample(api) {
   const code = readFileSync(path.join(root, 'examples', 'hello.js'));
   const checksum = createHash('sha256').update(code).digest('hex').slice(0, 16);
-  const fields = { metadata: { name: NAME, labels: { [LABEL]: checksum } }, code: code.toString('base64') };
+  const fields = { metadata: { name: NAME, labels: { [EXAMPLE_LABEL]: checksum } }, code: code.toString('base64') };
 
   const current = await api.find('function', NAME);
-  const deployed = current?.metadata.labels[LABEL];
+  const deployed = current?.metadata.labels[EXAMPLE_LABEL];
   if (!current) await api.create('function', { ...fields, environment: { name: 'node' }, filename: 'hello.js' });
   else if (deployed && deployed !== checksum && current.sha256.startsWith(deployed))
     await api.patch('function', NAME, fields);

@@ -104,6 +104,10 @@ export function hasCode(error: unknown, ...codes: ErrorCode[]): error is Platfor
   return error instanceof PlatformError && codes.includes(error.code);
 }
 
+export const saysDiskIsFull = (message: string): boolean =>
+  /no space left on device|disk quota exceeded/i.test(message);
+
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  const message = error instanceof Error ? error.message : String(error);
+  return saysDiskIsFull(message) && !message.includes('disk is full') ? `the disk is full (${message})` : message;
 }

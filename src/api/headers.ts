@@ -7,7 +7,11 @@ export const HEADER = {
   functionUid: 'x-fission-function-uid',
   paramPrefix: 'x-fission-params-',
   fullUrl: 'x-fission-full-url',
+  /** The route's pattern without its expressions, percent-encoded. */
+  route: 'x-fission-route',
   timerName: 'x-fission-timer-name',
+  /** On the answer to a timer's call: the id of the instance that it was given to. */
+  instance: 'x-fission-instance',
   /** On `invoke`: the uid of the version to call in place of the live one. */
   version: 'x-fission-version',
 } as const;

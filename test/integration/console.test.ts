@@ -79,7 +79,9 @@ describeInBrowser('the console', () => {
     await tab.page.getByLabel(`Compare from ${uid}`).check();
     await tab.page.locator('.cm-deletedChunk').getByText('Hello').waitFor();
     await tab.shoot('versions');
+    const rollback = tab.page.waitForRequest(/\/rollback/);
     await button(`Roll back to ${uid}`).click();
+    expect((await rollback).url()).toContain('verify=true');
     await eventually(async () => expect((await platform.call('/greeter')).json).toEqual({ message: 'Hello, world!' }));
 
     await button('Delete').click();

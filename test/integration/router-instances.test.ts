@@ -258,6 +258,12 @@ test("a trusted proxy's word on the caller is kept", async () => {
   const reply = await fn.call('', { headers: { ...said, 'x-forwarded-for': '203.0.113.9' } });
   expect(JSON.parse(reply.text)).toMatchObject({ ...said, 'x-forwarded-for': '203.0.113.9, 127.0.0.1' });
   expect(reply.headers['x-request-id']).toBe('edge-1');
+
+  const seen = async (chain) =>
+    JSON.parse((await fn.call('', { headers: { 'x-forwarded-for': chain } })).text)['x-forwarded-for'];
+  expect(await seen('198.51.100.7, 203.0.113.9')).toBe('203.0.113.9, 127.0.0.1');
+  expect(await seen('10.1.1.1,[2001:db8::1]:4711, 10.2.2.2:80')).toBe('2001:db8::1, 10.2.2.2, 127.0.0.1');
+  expect(await seen('10.1.1.1, 10.2.2.2')).toBe('10.1.1.1, 10.2.2.2, 127.0.0.1');
 });
 
 test('a refused WebSocket goes to another instance, and holds a place there until either side ends it', async () => {

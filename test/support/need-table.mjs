@@ -14,6 +14,7 @@ const NEEDS = {
   etcd: program('etcd'),
   weed: program('weed', "SeaweedFS's weed"),
   openssl: program('openssl'),
+  git: program('git'),
   tar: program('tar'),
   zip: program('zip'),
   sh: { what: 'sh', find: () => targetIsCluster() || findProgram('sh') },
@@ -34,6 +35,10 @@ const NEEDS = {
   },
   posix: { what: 'a POSIX system', find: () => process.platform !== 'win32' },
   linux: { what: 'Linux', find: () => process.platform === 'linux' },
+  tmpfs: {
+    what: 'root on Linux, to mount a small disk',
+    find: () => process.platform === 'linux' && process.getuid() === 0,
+  },
   // Linux lets a connection to loopback start from any address of the machine.
   'own-address': {
     what: 'Linux, with an IPv4 address besides loopback',

@@ -27,7 +27,9 @@ export async function freePorts(count) {
 export function isRunning(pid) {
   try {
     process.kill(pid, 0);
-    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    // Its sockets stay open until its last thread has ended.
+    const isZombie = () => /^State:\s+Z[^]*^Threads:\s+1$/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
+    return process.platform !== 'linux' || !isZombie();
   } catch {
     return false;
   }

@@ -75,8 +75,8 @@ export class ControllerClient extends HttpClient {
     return this.json(`${resourcePath(kind, name)}/versions`);
   }
 
-  rollback(kind: Kind, name: string, uid?: string): Promise<WriteResult> {
-    return this.json(`${resourcePath(kind, name)}/rollback`, { method: 'POST', json: { uid } });
+  rollback(kind: Kind, name: string, uid?: string, call: Call = {}): Promise<WriteResult> {
+    return this.json(`${resourcePath(kind, name)}/rollback`, { ...call, method: 'POST', json: { uid } });
   }
 
   /** Events after a revision, until the stream ends, breaks or falls silent. */

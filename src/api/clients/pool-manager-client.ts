@@ -1,5 +1,5 @@
 import { WebSocket } from 'ws';
-import { type LookupRequest, type LookupResult, POOL_PATH } from '../protocol/pool.js';
+import { type LookupRequest, type LookupResult, POOL_PATH, type TrialRequest } from '../protocol/pool.js';
 import { type Call, HttpClient } from './http-client.js';
 
 export class PoolManagerClient extends HttpClient {
@@ -9,6 +9,15 @@ export class PoolManagerClient extends HttpClient {
 
   lookup(json: LookupRequest, call: Call = {}): Promise<LookupResult> {
     return this.json(POOL_PATH.lookup, { ...call, method: 'POST', json });
+  }
+
+  trial(json: TrialRequest, call: Call): Promise<void> {
+    return this.done(POOL_PATH.trial, { ...call, method: 'POST', json });
+  }
+
+  /** Whether the instance has ended by now. */
+  async endInstance(instance: string): Promise<boolean> {
+    return (await this.json<{ ended: boolean }>(POOL_PATH.endInstance, { method: 'POST', json: { instance } })).ended;
   }
 
   /** A router's stream, still connecting. */

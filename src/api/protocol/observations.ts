@@ -16,6 +16,17 @@ export interface PoolInfo {
   desired: number;
   /** Why instances do not start, in plain words. */
   problem?: string;
+  /** Given while instances serve that were made before the environment's last change. */
+  rolls?: Roll[];
+}
+
+/** One version's instances that have yet to be replaced. */
+export interface Roll {
+  function: string;
+  uid: string;
+  instances: string[];
+  /** Why their replacement fails. They go on serving. */
+  error?: string | undefined;
 }
 
 /** `GET /v1/functions/{name}/logs?tail=&follow=` gives JSON lines of these, and so does `/build-logs`. */
@@ -28,13 +39,21 @@ export interface LogLine {
   requestId?: string;
 }
 
+export interface CallCounts {
+  calls: number;
+  /** Answers of 500 or more, the function's or the platform's. */
+  errors: number;
+  /** Calls that found the queue full, and got 429. */
+  refused: number;
+}
+
 /** `GET /v1/functions/{name}/stats` */
 export interface FunctionStats {
   /** Names the pool manager's run: totals start again when it changes. */
   epoch: string;
-  /** Totals from all routers. An error is an answer of 500 or more, the function's or the platform's. */
-  versions: { uid: string; calls: number; errors: number }[];
+  /** Totals from all routers. */
+  versions: (CallCounts & { uid: string })[];
   intervalSeconds: number;
   /** The recent past, oldest first. An interval in which nothing happened is left out. */
-  series: { time: string; calls: number; errors: number; coldStarts: number; p50Ms?: number; p95Ms?: number }[];
+  series: (CallCounts & { time: string; coldStarts: number; p50Ms?: number; p95Ms?: number })[];
 }

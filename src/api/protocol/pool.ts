@@ -1,8 +1,13 @@
 // Between the routers and the pool manager.
+import type { DurationList } from './durations.js';
 
 export const POOL_PATH = {
   /** POST a `LookupRequest`. */
   lookup: '/v1/getServiceForFunction',
+  /** POST a `TrialRequest`: 204 if the version loads. */
+  trial: '/internal/trial',
+  /** POST `{instance}`, whose call has timed out but may go on. Has it drained, and answers `{ended}`. */
+  endInstance: '/internal/end-instance',
   /** A WebSocket: `PoolMessage`s go down and `RouterReport`s go up, as JSON text. */
   stream: '/v1/routers/stream',
 } as const;
@@ -10,9 +15,6 @@ export const POOL_PATH = {
 /** Each side sends something at least this often, and drops a peer that is silent for `STREAM_SILENCE_MS`. */
 export const STREAM_HEARTBEAT_MS = 1000;
 export const STREAM_SILENCE_MS = 10_000;
-
-/** Upper bounds of the latency buckets; one more bucket takes the rest. */
-export const LATENCY_BUCKETS_MS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
 
 export interface VersionRef {
   name: string;
@@ -49,6 +51,11 @@ export interface LookupResult extends InstanceSet {
   coldStart?: { claimMs: number; fetchMs: number; loadMs: number };
 }
 
+export interface TrialRequest extends VersionRef {
+  /** Names values of a secret that the controller keeps for the time of the trial. */
+  trial: string;
+}
+
 export type PoolMessage =
   /** The first message: it replaces all that the router knew. */
   | { type: 'snapshot'; epoch: string; seq: number; sets: InstanceSet[] }
@@ -64,8 +71,12 @@ export interface VersionLoad extends VersionRef {
   /** Calls that ended since the last report. */
   calls: number;
   errors: number;
-  /** Those calls by `LATENCY_BUCKETS_MS`, not cumulative. */
-  latency: number[];
+  /** Those that found the queue full. During an upgrade, a router may send neither this nor `durations`. */
+  refused?: number;
+  /** Of those that were not refused. */
+  durations?: DurationList;
+  /** During an upgrade, a pool manager of format 1 drops a router whose reports lack this. */
+  latency: [];
 }
 
 export interface CallIncident extends VersionRef {

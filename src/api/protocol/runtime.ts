@@ -78,10 +78,20 @@ export const RUNTIME_HEADER = {
 /** `version`: it holds no function, or another than `X-Fission-Function-Uid` names. */
 export type Refusal = 'version' | 'draining' | 'busy';
 
+/**
+ * As the value of a probe's header, for a runtime that has been asked to stop: its room is needed. It then waits only for
+ * calls that have not begun their reply, and for work in `waitUntil`.
+ */
+export const WRAP_UP = 'wrap-up';
+
 export interface RuntimeState {
   /** Set once a function is loaded. */
   uid?: string;
   inFlight: number;
+  /** Those of `inFlight` that have been answered, and go on in `waitUntil`. */
+  background?: number;
+  /** For how long, in all, the thread that runs calls has been unable to start another. */
+  busyMs?: number;
   /** Given until a function is loaded, by a runtime that knows of load packs. */
   packs?: PackSupport;
 }
@@ -107,7 +117,7 @@ export const MAX_LOG_LINE = 8000;
 export const STOP = {
   /** It refuses calls unstarted for at least this long. */
   refuseMs: 200,
-  /** Calls may finish until the newest is `timeoutSeconds` old, and for at least this long. */
+  /** Calls, and then all other work, may finish until `timeoutSeconds` after the last call; calls for at least this long. */
   minCallsMs: 2000,
   /** Then the function's shutdown hook may take this long. */
   hookMs: 10_000,

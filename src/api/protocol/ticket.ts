@@ -7,6 +7,8 @@ export interface Ticket extends VersionRef {
   /** The pool manager signs the first three, each for one use. A `grant` is the controller's answer to `run`. */
   purpose: 'run' | 'build' | 'upload' | 'grant';
   instance: string;
+  /** With `run`: the values of a secret to load in place of the stored ones. */
+  trial?: string | undefined;
   /** Milliseconds since the epoch. */
   expires: number;
   /** Lets the controller refuse a second use. */

@@ -1,4 +1,5 @@
 import { afterEach, expect, test } from '@jest/globals';
+import { execFileSync } from 'node:child_process';
 import { chmodSync, linkSync, mkdirSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { testWith } from '../../../test/support/needs.js';
@@ -111,3 +112,55 @@ test.each([
   ['shop/api/.', 'api'],
   ['日本.js', ''],
 ])('%s is named "%s"', (source, name) => expect(nameOfSource(source)).toBe(name));
+
+test.each([
+  [
+    'a stub that imports its build',
+    {
+      '.gitignore': 'dist\nlocal.js',
+      'index.js': 'require("./dist/app"); require("./local")',
+      'dist/app.js': '',
+      'local.js': '',
+    },
+    ['dist/app.js', 'index.js'],
+  ],
+  [
+    'output beside its source',
+    { '.gitignore': '*.js \nkey', 'index.js': '', 'a/b.js': '', key: '' },
+    ['a/b.js', 'index.js'],
+  ],
+  [
+    'a monorepo',
+    {
+      '.gitignore': 'dist/',
+      'package.json': '{"main":"api/dist/main.js"}',
+      'api/dist/main.js': '',
+      'shared/dist/a.js': '',
+    },
+    ['api/dist/main.js', 'package.json', 'shared/dist/a.js'],
+  ],
+  [
+    'a list of what is allowed',
+    { '.gitignore': '*\n!package.json\n!.gitignore', 'package.json': '{"main":"out/a.js"}', 'out/a.js': '', key: '' },
+    ['out/a.js', 'package.json'],
+  ],
+  [
+    'packages that no build installs',
+    { '.gitignore': 'node_modules\ndist', 'index.js': '', 'node_modules/a/dist/a.js': '' },
+    ['index.js', 'node_modules/a/dist/a.js'],
+  ],
+])('of what Git ignores, only what runs is kept: %s', (_, files, kept) => {
+  expect(filesOf(folderWith(files))).toEqual(['.gitignore', ...kept]);
+});
+
+test('an ignored folder that is itself deployed keeps its files, but for those that other lines name', () => {
+  const top = folderWith({ '.git/HEAD': '', '.gitignore': '/dist\n*.pem', 'dist/a.txt': '', 'dist/key.pem': '' });
+  expect(filesOf(path.join(top, 'dist'))).toEqual(['a.txt']);
+});
+
+testWith('git', 'a committed file is not ignored', () => {
+  const root = folderWith({ '.gitignore': 'lib/', 'main.py': '', 'lib/util.py': '', 'lib/private.py': '' });
+  for (const args of [['init'], ['add', '--force', 'lib/util.py']])
+    execFileSync('git', args, { cwd: root, stdio: 'ignore' });
+  expect(filesOf(root)).toEqual(['.gitignore', 'lib/util.py', 'main.py']);
+});

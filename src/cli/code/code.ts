@@ -4,7 +4,7 @@ import path from 'node:path';
 import { hasDependencies, type PackageManifest, parseManifest } from '../../api/project.js';
 import type { RuntimeName } from '../../api/resources/defaults.js';
 import { badInput } from '../failure.js';
-import { showStatus } from '../output/terminal.js';
+import { note, showStatus } from '../output/terminal.js';
 import { scratchPath } from '../scratch.js';
 import { archiveFormat, headOf, listArchive } from './archive.js';
 import { DeployedFolder, IGNORE_FILE } from './folder.js';
@@ -26,6 +26,7 @@ export interface Code {
 export interface CodeOptions {
   build: boolean;
   leaveOut: string[];
+  entrypoint?: string | undefined;
 }
 
 /** Whether node_modules is npm's work: a build makes it again, without the development tools. */
@@ -41,15 +42,30 @@ function listsPackages(root: string): boolean {
   }
 }
 
-export function deployedFolder(root: string, { build, leaveOut }: CodeOptions): DeployedFolder {
-  return new DeployedFolder(root, { willInstall: build && listsPackages(root), leaveOut });
+export function deployedFolder(root: string, { build, ...selection }: CodeOptions): DeployedFolder {
+  return new DeployedFolder(root, { willInstall: build && listsPackages(root), ...selection });
 }
 
 type Upload = Pick<Code, 'file' | 'filename' | 'runtime'>;
 
+const MAX_NAMED = 15;
+/** No one misses these. */
+const UNREMARKABLE = /(^|\/)(\.git\/?|\.fissionignore|fission\.ya?ml|__pycache__\/|\.DS_Store)$/;
+const reported = new Set<string>();
+
+function reportLeftOut(root: string, leftOut: string[]): void {
+  const names = leftOut.filter((name) => !UNREMARKABLE.test(name));
+  const more = names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : '';
+  const text = `Left out of ${root}: ${names.slice(0, MAX_NAMED).join(', ')}${more}. A line "!NAME" in ${IGNORE_FILE} brings one back.`;
+  if (names.length > 0 && !reported.has(text)) note(text, 'dim');
+  reported.add(text);
+}
+
 async function packFolder(root: string, options: CodeOptions): Promise<Upload> {
   showStatus(`Packing ${root}`);
-  const files = deployedFolder(root, options).files();
+  const folder = deployedFolder(root, options);
+  const files = folder.files();
+  reportLeftOut(root, folder.leftOut);
   if (files.length === 0) throw badInput(`${root} holds no file to deploy.`, `Check the path, and ${IGNORE_FILE}.`);
   // Packing a folder again, as `fission dev` does, takes no more room.
   const file = scratchPath(

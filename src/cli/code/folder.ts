@@ -3,24 +3,33 @@ import { type Dirent, existsSync, readdirSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { badInput } from '../failure.js';
 import { readText } from '../input/text-file.js';
+import { entryFiles } from './entry-file.js';
+import { GitIgnore } from './git.js';
 
 export const IGNORE_FILE = '.fissionignore';
 
 /** A line such as `!.env` in .fissionignore brings one of them back. */
 const LEFT_OUT = [
-  ...['.git', '.env', '.env.*', '*.env', IGNORE_FILE, '/fission.yaml', '/fission.yml'],
+  ...['.git', '.env', '.env.*', '*.env', '.envrc', IGNORE_FILE, '/fission.yaml', '/fission.yml'],
   ...['__pycache__/', '/.venv/', '.DS_Store', 'Thumbs.db', '*.swp', '*~'],
 ];
+
+/** Git is told to ignore installed packages, but where no build installs them the function needs them. */
+const PACKAGES = /(^|\/)(node_modules|\.packages)(\/|$)/;
 
 export interface Selection {
   /** Whether node_modules is left out, because a build will make it. */
   willInstall: boolean;
   /** Files that the deploy reads for its settings, and that may hold secrets. */
   leaveOut: string[];
+  entrypoint?: string | undefined;
 }
 
 /** Which files of a folder are deployed. Paths are relative to it, with forward slashes. */
 export class DeployedFolder {
+  /** The topmost paths that `files` has passed over, with a slash after a folder. */
+  readonly leftOut: string[] = [];
+  private readonly git: GitIgnore;
   private readonly rules = new Map<string, Ignore>();
   private readonly leaveOut: Set<string>;
 
@@ -29,20 +38,17 @@ export class DeployedFolder {
     private readonly selection: Selection,
   ) {
     this.leaveOut = new Set(selection.leaveOut.map((file) => path.resolve(file)));
+    this.git = new GitIgnore(root);
+    for (const file of entryFiles(root, selection.entrypoint)) this.git.waive(file, false);
   }
 
-  /** As in Git: the ignore file nearest to a path has the last word. */
   ignores(file: string, isFolder: boolean): boolean {
     if (this.leaveOut.has(path.resolve(this.root, file))) return true;
-    const parts = file.split('/');
-    for (let depth = parts.length - 1; depth >= 0; depth--) {
-      // macOS may store an accent apart from its letter, unlike the editor that wrote the pattern.
-      const below = parts.slice(depth).join('/').normalize() + (isFolder ? '/' : '');
-      const { ignored, unignored } = this.rulesOf(parts.slice(0, depth).join('/')).test(below);
-      if (ignored || unignored) return ignored;
-    }
+    const verdict = this.ownVerdict(file, isFolder);
+    if (verdict !== undefined) return verdict;
     // A Python virtual environment, whatever it is called, works only on the machine that made it.
-    return isFolder && existsSync(path.join(this.root, file, 'pyvenv.cfg'));
+    if (isFolder && existsSync(path.join(this.root, file, 'pyvenv.cfg'))) return true;
+    return !PACKAGES.test(file) && this.git.ignores(file, isFolder) && !this.isBroughtBack(path.posix.dirname(file));
   }
 
   /** Files and links, in an order that depends on nothing but their names. */
@@ -52,8 +58,30 @@ export class DeployedFolder {
       .flatMap((entry) => this.filesOf(path.posix.join(folder, entry.name), entry));
   }
 
+  /** As in Git: the ignore file nearest to a path has the last word. */
+  private ownVerdict(file: string, isFolder: boolean): boolean | undefined {
+    const parts = file.split('/');
+    for (let depth = parts.length - 1; depth >= 0; depth--) {
+      // macOS may store an accent apart from its letter, unlike the editor that wrote the pattern.
+      const below = parts.slice(depth).join('/').normalize() + (isFolder ? '/' : '');
+      const { ignored, unignored } = this.rulesOf(parts.slice(0, depth).join('/')).test(below);
+      if (ignored || unignored) return ignored;
+    }
+    return undefined;
+  }
+
+  /** Whether .fissionignore asks for this folder, or for one above it. */
+  private isBroughtBack(folder: string): boolean {
+    return (
+      folder !== '.' && (this.ownVerdict(folder, true) === false || this.isBroughtBack(path.posix.dirname(folder)))
+    );
+  }
+
   private filesOf(file: string, entry: Dirent): string[] {
-    if (this.ignores(file, entry.isDirectory())) return [];
+    if (this.ignores(file, entry.isDirectory())) {
+      this.leftOut.push(file + (entry.isDirectory() ? '/' : ''));
+      return [];
+    }
     if (entry.isDirectory()) return this.files(file);
     if (entry.isSymbolicLink()) this.checkLink(file);
     return entry.isFile() || entry.isSymbolicLink() ? [file] : [];

@@ -8,6 +8,7 @@ export function defineApply(apply: Command): void {
     .option('-f, --file <path>', 'the file, or the folder that holds it', 'fission.yaml')
     .option('--dry-run', 'show the differences, and change nothing')
     .option('--prune', 'delete what this project created and the file no longer has')
+    .option('--adopt', 'take over what the file names and another project, or none, has created')
     .option('--no-wait', 'leave once canaries have started')
     .action(async (options: ApplyOptions) => {
       await (await import('../manifest/apply.js')).apply(await connect(apply), options);

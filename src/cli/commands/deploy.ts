@@ -7,6 +7,7 @@ import { withOptions } from '../flags/field-option.js';
 import { functionChangeOf, functionOptions } from '../flags/function-flags.js';
 import { wholeNumber } from '../flags/parsers.js';
 import { routeOptions, routePatchOf } from '../flags/route-flags.js';
+import { againIfOvertaken } from '../server/again.js';
 import { connect } from '../server/connect.js';
 
 function sourceCommand(command: Command, description: string): Command {
@@ -18,9 +19,14 @@ function sourceCommand(command: Command, description: string): Command {
 }
 
 function changeOf(command: Command, source: string): FunctionChange {
-  const { name = nameOfSource(source) } = command.opts<{ name?: string }>();
+  const { name: given } = command.opts<{ name?: string }>();
+  const name = given ?? nameOfSource(source);
   if (name === '') throw badInput(`No name can be made from ${source}.`, 'Give one with --name.');
-  return { ...functionChangeOf(command, name, source), route: routePatchOf(command) };
+  return {
+    ...functionChangeOf(command, name, source),
+    isNameDefault: given === undefined,
+    route: routePatchOf(command),
+  };
 }
 
 export function defineDeploy(deploy: Command): void {
@@ -37,8 +43,13 @@ export function defineDeploy(deploy: Command): void {
       }
       const change = { ...changeOf(deploy, source), canary: options.canary ? settings : undefined };
       const api = await connect(deploy);
-      const { canary } = await (await import('../deploy/deploy-function.js')).deployFunction(api, change);
-      if (canary && options.wait) await (await import('../deploy/canary.js')).followCanary(api, change.name);
+      const { deployFunction } = await import('../deploy/deploy-function.js');
+      const { withOwnName } = await import('../deploy/own-name.js');
+      const { name, canary } = await againIfOvertaken(async () => {
+        const named = await withOwnName(api, change);
+        return { name: named.name, ...(await deployFunction(api, named)) };
+      });
+      if (canary && options.wait) await (await import('../deploy/canary.js')).followCanary(api, name);
     },
   );
 }

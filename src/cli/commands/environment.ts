@@ -8,7 +8,14 @@ import { labelOption, named, patchWithEnvFiles, unsetOption, variableOptions } f
 import { field, withOptions } from '../flags/field-option.js';
 import { list, pairList, pairs, seconds, wholeNumber } from '../flags/parsers.js';
 import { type Columns, outputOption, printRecord } from '../output/print.js';
-import { addGetListDelete, addVersionsRollback, createResource, onNamed, updateResource } from './resource.js';
+import {
+  addGetListDelete,
+  addVersionsRollback,
+  createResource,
+  NO_WAIT_FOR_ROLL,
+  onNamed,
+  updateResource,
+} from './resource.js';
 
 const COLUMNS: Columns<View<'environment'>> = {
   RUNTIME: (row) => row.runtime,
@@ -86,12 +93,15 @@ export function defineEnvironment(group: Command): void {
       await createResource(api, 'environment', name, patch);
     }),
   );
-  withOptions(named(group, 'update', 'change an environment'), [...options(), unsetOption('env.KEY, builder')]).action(
-    onNamed(async (api, name, command) => {
-      const { pool } = await api.get('environment', name);
-      await updateResource(api, 'environment', command, patchFrom(command, pool.max));
-    }),
-  );
+  withOptions(named(group, 'update', 'change an environment'), [...options(), unsetOption('env.KEY, builder')])
+    .option(...NO_WAIT_FOR_ROLL)
+    .action(
+      onNamed(async (api, name, command) => {
+        const { pool } = await api.get('environment', name);
+        await updateResource(api, 'environment', command, patchFrom(command, pool.max));
+        if (command.opts<{ wait: boolean }>().wait) await (await import('../server/roll.js')).followRoll(api, name);
+      }),
+    );
   addGetListDelete(group, 'environment', COLUMNS);
   named(group, 'pool', 'show how many instances are ready')
     .addOption(outputOption())

@@ -1,5 +1,6 @@
 // The subcommands that every kind of resource has.
 import type { Command } from 'commander';
+import type { Call } from '../../api/clients/http-client.js';
 import type { Kind, View } from '../../api/resources/kinds.js';
 import { badInput } from '../failure.js';
 import { type Fields, mergePatch } from '../fields.js';
@@ -10,6 +11,8 @@ import { ago, NOUN, plural, shortUid } from '../output/words.js';
 import { leadsTo, parseTarget, type Trigger } from '../targets.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
+
+export const NO_WAIT_FOR_ROLL = ['--no-wait', 'do not wait for its instances to be replaced'] as const;
 
 /** Makes an action out of what is done with the server and the named resource. */
 export function onNamed(act: (api: Api, name: string, command: Command) => Promise<unknown>) {
@@ -35,11 +38,17 @@ export function requireChange(command: Command, ...patches: Fields[]): void {
   throw badInput('No change is named.', `See "fission ${command.parent?.name() ?? ''} update --help".`);
 }
 
-export async function updateResource(api: Api, kind: Kind, command: Command, patch: Fields): Promise<void> {
+export async function updateResource(
+  api: Api,
+  kind: Kind,
+  command: Command,
+  patch: Fields,
+  call?: Call,
+): Promise<void> {
   requireChange(command, patch);
   const unset = unsetOf(command);
   if (unset.length > 0) warnOfAbsent(unset, await api.get(kind, nameOf(command)));
-  const { name } = await api.patch(kind, nameOf(command), patch);
+  const { name } = await api.patch(kind, nameOf(command), patch, call);
   say(`Updated ${NOUN[kind]} ${name}`);
 }
 
@@ -84,7 +93,8 @@ export function addGetListDelete<K extends Kind>(group: Command, kind: K, column
         say(`Deleted ${noun} ${name}`);
       }),
     );
-  if (kind === 'function') remove.option('--cascade', 'delete its routes, timers and canaries too');
+  if (kind === 'function')
+    remove.option('--cascade', 'delete its routes, timers and canaries too; a split route loses only this backend');
 }
 
 export function addVersionsRollback<K extends Kind>(group: Command, kind: K, columns: Columns<View<K>>): void {
@@ -101,14 +111,17 @@ export function addVersionsRollback<K extends Kind>(group: Command, kind: K, col
       }),
     );
 
-  named(group, 'rollback', 'return to an earlier version')
+  const rollback = named(group, 'rollback', 'return to an earlier version')
     .option('--to, --uid <uid>', 'the version (default: the one that was live before)')
     .action(
       onNamed(async (api, name, command) => {
-        const target = await api.fullUid(kind, name, command.opts<{ uid?: string }>().uid);
-        const { uid } = await api.rollback(kind, name, target);
+        const { uid: start, verify, wait } = command.opts<{ uid?: string; verify?: boolean; wait?: boolean }>();
+        const { uid } = await api.rollback(kind, name, await api.fullUid(kind, name, start), { query: { verify } });
         if (kind === 'function') await (await import('../deploy/version.js')).whenReady(api, name, uid);
         say(`Rolled back ${NOUN[kind]} ${name} (now version ${shortUid(uid)})`);
+        if (wait) await (await import('../server/roll.js')).followRoll(api, name);
       }),
     );
+  if (kind === 'function') rollback.option('--no-verify', 'go live without loading the code in an instance first');
+  if (kind === 'environment') rollback.option(...NO_WAIT_FOR_ROLL);
 }

@@ -48,7 +48,14 @@ export function defineSecret(group: Command): void {
   );
   withOptions(named(group, 'update', 'set or remove keys; the others stay'), options())
     .option('--remove <key>', 'remove a key', list)
-    .action(onNamed((api, _name, command) => updateResource(api, 'secret', command, patchFrom(command))));
+    .option('--force', 'store the values without first loading the functions that use them')
+    .action(
+      onNamed((api, _name, command) => {
+        const verify = !command.opts<{ force?: boolean }>().force;
+        // The server bounds the wait.
+        return updateResource(api, 'secret', command, patchFrom(command), { query: { verify }, timeoutMs: 0 });
+      }),
+    );
   addGetListDelete(group, 'secret', {
     KEYS: (row) => row.keys.join(','),
     UPDATED: (row) => ago(row.metadata.createdAt),

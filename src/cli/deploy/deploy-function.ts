@@ -6,11 +6,14 @@ import { note, say } from '../output/terminal.js';
 import { byteSize, shortUid } from '../output/words.js';
 import type { Api } from '../server/api.js';
 import { checkCanary, startCanary } from './canary.js';
+import { ORIGIN_LABEL, originOf } from './origin.js';
 import { planRoute, printUrls } from './route.js';
 import { isLive, successorOf, type Version, versionDifferences, writeVersion } from './version.js';
 
 export interface FunctionChange {
   name: string;
+  /** The name was made from `source`. */
+  isNameDefault?: boolean;
   /** A file, folder or archive. Without it, only settings change. */
   source: string | undefined;
   /** Settings that it does not name are kept. */
@@ -54,6 +57,7 @@ function keptFields({ name, only }: FunctionChange, current: Version | undefined
 
 async function wantedFields(api: Api, change: FunctionChange, kept: Fields, code?: Code): Promise<Fields> {
   const fields = mergePatch(kept, { ...(code && { filename: code.filename ?? null }), ...change.patch });
+  if (code) fields.metadata = mergePatch(fields.metadata, { labels: { [ORIGIN_LABEL]: originOf(code.source) } });
   fields.environment ??= await inferEnvironment(code, 'Name an environment with --env; see "fission env list".');
   return writableFields('function', await api.validate('function', fields));
 }
@@ -65,7 +69,8 @@ export async function deployFunction(api: Api, change: FunctionChange): Promise<
   if (current) warnOfAbsent(change.unset ?? [], current);
   const { skipBuild, ...kept } = keptFields(change, current);
   const build = change.build ?? !skipBuild;
-  const code = source === undefined ? undefined : await readCode(source, { build, leaveOut });
+  const entrypoint = mergePatch(kept, change.patch).entrypoint as string | undefined;
+  const code = source === undefined ? undefined : await readCode(source, { build, leaveOut, entrypoint });
   const fields = await wantedFields(api, change, kept, code);
   const writeRoute = await planRoute(api, name, change.route ?? {});
 

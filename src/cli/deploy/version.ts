@@ -9,6 +9,7 @@ import type { Api } from '../server/api.js';
 import { poll } from '../server/poll.js';
 import { adviceFor } from './advice.js';
 import { isUnderWay } from './canary.js';
+import { ORIGIN_LABEL } from './origin.js';
 import { multipart } from './upload.js';
 
 export type Version = View<'function'>;
@@ -41,7 +42,8 @@ export async function successorOf(api: Api, name: string): Promise<string | unde
 export function versionDifferences(version: Version, fields: Fields, code: Code | undefined): Difference[] {
   const stored = { code: version.sha256, build: !version.skipBuild };
   const wanted = code ? { code: code.sha256, build: code.build } : stored;
-  return differences({ ...stored, ...writableFields('function', version) }, { ...wanted, ...fields });
+  const all = differences({ ...stored, ...writableFields('function', version) }, { ...wanted, ...fields });
+  return all.filter(({ field }) => field !== `metadata.labels.${ORIGIN_LABEL}`);
 }
 
 /** Writes a version, and waits until it has been built and has loaded. */

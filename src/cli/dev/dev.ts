@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { statSync } from 'node:fs';
 import { deployFunction, type FunctionChange } from '../deploy/deploy-function.js';
+import { withOwnName } from '../deploy/own-name.js';
 import { badInput, EXIT, Failure } from '../failure.js';
 import { isFields } from '../fields.js';
 import { reportFailure } from '../output/report.js';
@@ -40,15 +41,16 @@ interface Session {
 }
 
 async function redeployOnChange({ api, isPrivate, command, source, readChange, signal }: Session): Promise<void> {
-  const { name, build = true, leaveOut, route } = readChange();
+  const { name, build = true, leaveOut, route, patch } = await withOwnName(api, readChange());
+  const entrypoint = (patch.entrypoint ?? (await api.find('function', name))?.entrypoint) as string | undefined;
   const hasRoute = Boolean(route?.urlpattern) || (await api.all('httptrigger')).some((other) => leadsTo(other, name));
   const defaultRoute = hasRoute ? {} : { urlpattern: isPrivate ? '/*' : `/${name}/*`, stripPrefix: !isPrivate };
   let deployed = false;
   let variables: string[] = [];
 
-  for await (const _ of new SourceWatcher(source, { build, leaveOut }, signal).changes()) {
+  for await (const _ of new SourceWatcher(source, { build, leaveOut, entrypoint }, signal).changes()) {
     try {
-      const change = readChange();
+      const change = { ...readChange(), name };
       // A line that is taken out of --env-file takes its variable with it.
       const env = isFields(change.patch.env) ? change.patch.env : {};
       if (variables.length > 0)

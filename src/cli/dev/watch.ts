@@ -4,6 +4,7 @@ import path from 'node:path';
 import { messageOf } from '../../api/errors.js';
 import { type CodeOptions, deployedFolder } from '../code/code.js';
 import { IGNORE_FILE } from '../code/folder.js';
+import { GIT_IGNORE_FILE } from '../code/git.js';
 import { warn } from '../output/terminal.js';
 
 /** An editor's save is several writes, and the watcher drops a change that follows another within 50 ms. */
@@ -74,7 +75,7 @@ export class SourceWatcher {
   }
 
   private notice(file: string): void {
-    this.rulesChanged ||= [IGNORE_FILE, 'package.json'].includes(path.basename(file));
+    this.rulesChanged ||= [IGNORE_FILE, GIT_IGNORE_FILE, 'package.json'].includes(path.basename(file));
     clearTimeout(this.quiet);
     this.quiet = setTimeout(() => {
       this.changed = true;

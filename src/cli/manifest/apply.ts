@@ -3,8 +3,9 @@ import type { Difference } from '../fields.js';
 import { note, say } from '../output/terminal.js';
 import { count, NOUN, shortUid } from '../output/words.js';
 import { describeUrl } from '../routes.js';
+import { againIfOvertaken, isOvertaken } from '../server/again.js';
 import type { Api } from '../server/api.js';
-import { DECLARED_KINDS, readManifest } from './manifest.js';
+import { DECLARED_KINDS, type Manifest, readManifest } from './manifest.js';
 import { makePlan } from './plan.js';
 import { Planner, readState, type Step } from './planner.js';
 
@@ -12,6 +13,7 @@ export interface ApplyOptions {
   file: string;
   dryRun?: boolean;
   prune?: boolean;
+  adopt?: boolean;
   wait: boolean;
 }
 
@@ -45,9 +47,17 @@ async function printRouteUrls(api: Api, changes: Step[]): Promise<void> {
   for (const { name } of written) say(describeUrl(routerUrl, await api.get('httptrigger', name)));
 }
 
-export async function apply(api: Api, { file, dryRun, prune = false, wait }: ApplyOptions): Promise<void> {
-  const manifest = readManifest(file);
-  const planner = new Planner(api, manifest, await readState(api), prune);
+export async function apply(api: Api, options: ApplyOptions): Promise<void> {
+  const manifest = readManifest(options.file);
+  await againIfOvertaken(() => applyManifest(api, manifest, options));
+}
+
+async function applyManifest(
+  api: Api,
+  manifest: Manifest,
+  { dryRun, prune, adopt, wait }: ApplyOptions,
+): Promise<void> {
+  const planner = new Planner(api, manifest, await readState(api), { prune, adopt });
   const steps = await makePlan(planner);
   const changes = steps.filter(({ run }) => run);
 
@@ -56,7 +66,7 @@ export async function apply(api: Api, { file, dryRun, prune = false, wait }: App
     try {
       if (!dryRun) await step.run?.();
     } catch (error) {
-      if (changes.length > 1)
+      if (changes.length > 1 && !isOvertaken(error))
         note(`Stopped after ${done} of ${count(changes.length, 'change')}. The next apply goes on from here.`);
       throw error;
     }

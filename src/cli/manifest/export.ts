@@ -17,7 +17,7 @@ import { note, say, showStatus, warn } from '../output/terminal.js';
 import { count, shortUid } from '../output/words.js';
 import { describeTarget, targetsOf } from '../targets.js';
 import type { Api } from '../server/api.js';
-import { type DeclaredKind, MANIFEST_NAME } from './manifest.js';
+import { type DeclaredKind, MANIFEST_NAME, PROJECT_LABEL } from './manifest.js';
 import { readState } from './planner.js';
 
 const DEFAULTS: Record<DeclaredKind, Fields> = {
@@ -33,7 +33,7 @@ function settingsOf(kind: DeclaredKind, resource: View<DeclaredKind>): Fields {
   const isEmpty = (value: unknown): boolean =>
     (isFields(value) || Array.isArray(value)) && Object.keys(value).length === 0;
   return Object.fromEntries(
-    Object.entries({ ...fields, labels: resource.metadata.labels }).filter(
+    Object.entries({ ...fields, labels: { [PROJECT_LABEL]: '', ...resource.metadata.labels } }).filter(
       ([field, value]) => !isEmpty(value) && !isDeepStrictEqual(value, DEFAULTS[kind][field]),
     ),
   );
@@ -116,7 +116,9 @@ export async function exportAll(api: Api, root: string, force: boolean | undefin
   const environments = state.environment.filter(
     (item) =>
       !RUNTIMES.some(
-        (runtime) => runtime === item.metadata.name && isDeepStrictEqual(settingsOf('environment', item), { runtime }),
+        (runtime) =>
+          runtime === item.metadata.name &&
+          isDeepStrictEqual(settingsOf('environment', item), { runtime, labels: { [PROJECT_LABEL]: '' } }),
       ),
   );
   const used = [...state.function, ...environments.map(({ builder }) => builder)].flatMap(

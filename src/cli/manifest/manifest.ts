@@ -9,8 +9,11 @@ import { type Path, YamlFile } from './document.js';
 
 export const MANIFEST_NAME = 'fission.yaml';
 
-/** Marks what a file created, which is all that --prune may delete. */
+/** Marks what a file created, which is all that --prune may delete. In a file, an empty value means no project. */
 export const PROJECT_LABEL = 'fission-ts/project';
+
+/** Marks a route that keeps a URL served during a swap. One that an interrupted apply has left goes with the next. */
+export const STAND_IN_LABEL = 'fission-ts/stand-in';
 
 /** In the order in which they are applied. */
 export const SECTIONS = {

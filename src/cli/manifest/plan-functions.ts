@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Code, readCode } from '../code/code.js';
 import { checkCanary, isUnderWay, startCanary } from '../deploy/canary.js';
 import { inferEnvironment } from '../deploy/deploy-function.js';
+import { ORIGIN_LABEL, originOf } from '../deploy/origin.js';
 import { isLive, successorOf, type Version, versionDifferences, writeVersion } from '../deploy/version.js';
 import { type Fields, writableFields } from '../fields.js';
 import { shortUid } from '../output/words.js';
@@ -26,7 +27,8 @@ async function readFunction(planner: Planner, entry: Entry): Promise<Wanted | un
   if (typeof build !== 'boolean') planner.problem(at('build'), 'must be true or false');
   if ('code' in settings) planner.problem(at('code'), 'is unknown; name the file with "source"');
 
-  const options = { build: build !== false, leaveOut: [manifest.file.name, ...allEnvFiles(manifest)] };
+  const entrypoint = typeof settings.entrypoint === 'string' ? settings.entrypoint : undefined;
+  const options = { entrypoint, build: build !== false, leaveOut: [manifest.file.name, ...allEnvFiles(manifest)] };
   const code =
     typeof source === 'string'
       ? await planner.attempt(at('source'), () => readCode(pathIn(manifest, source), options))
@@ -46,6 +48,7 @@ async function readFunction(planner: Planner, entry: Entry): Promise<Wanted | un
   if (!wanted) return undefined;
   planner.requireResource('environment', wanted.environment.name, at('environment'));
   planner.requireSecrets(wanted.secrets, at('secrets'));
+  if (code) wanted.metadata.labels[ORIGIN_LABEL] ??= originOf(code.source);
   return code && { fields: writableFields('function', wanted), code };
 }
 

@@ -1,11 +1,13 @@
+import type { Call } from '../../api/clients/http-client.js';
 import type { View } from '../../api/resources/kinds.js';
 import type { FunctionReference } from '../../api/resources/resource.js';
 import { differences, type Fields, isFields, writableFields } from '../fields.js';
-import { conflict, type Route } from '../routes.js';
+import { conflict } from '../routes.js';
 import { targetsOf } from '../targets.js';
 import { type Entry, toResource } from './manifest.js';
 import type { NamedVersions } from './plan-functions.js';
 import type { Planner, Step } from './planner.js';
+import { inSeamlessOrder } from './route-order.js';
 
 type TriggerKind = 'httptrigger' | 'timetrigger';
 
@@ -19,7 +21,7 @@ interface Planned<K extends TriggerKind> {
   entry: Entry;
   wanted: View<K>;
   step: Step;
-  write: (replacing: boolean) => Promise<unknown>;
+  write: (query?: Call['query']) => Promise<unknown>;
 }
 
 async function planTrigger<K extends TriggerKind>(
@@ -54,9 +56,9 @@ async function planTrigger<K extends TriggerKind>(
     }
     return writableFields(kind, copy);
   };
-  const write = (replacing: boolean): Promise<unknown> =>
-    api.write(kind, replacing ? name : undefined, { json: withUids((label) => named.get(label)?.uid) });
   const current = planner.existing(kind, name);
+  const write = (query?: Call['query']): Promise<unknown> =>
+    api.write(kind, current && name, { query, json: withUids((label) => named.get(label)?.uid) });
   const changes =
     current &&
     differences(
@@ -64,7 +66,7 @@ async function planTrigger<K extends TriggerKind>(
       withUids((label) => label),
     );
   const action = changes ? (changes.length > 0 ? 'update' : 'keep') : 'create';
-  const run = action === 'keep' ? undefined : () => write(current !== undefined);
+  const run = action === 'keep' ? undefined : () => write();
   return { entry, wanted, write, step: { kind, name, action, differences: changes, run } };
 }
 
@@ -99,32 +101,5 @@ export async function planRoutes(planner: Planner, named: NamedVersions): Promis
     }
     taken.push(wanted);
   }
-  return inWorkableOrder(planner, planned);
-}
-
-/** A route waits for those that have to leave its URL. One that is pruned, or is in a swap, is deleted just before. */
-function inWorkableOrder(planner: Planner, planned: Planned<'httptrigger'>[]): Step[] {
-  const standing = new Map(planner.state.httptrigger.map((route) => [route.metadata.name, route]));
-  const inTheWay = ({ wanted }: Planned<'httptrigger'>): Route[] =>
-    [...standing.values()].filter((route) => route.metadata.name !== wanted.metadata.name && conflict(route, wanted));
-  const steps = planned.map(({ step }) => step).filter(({ run }) => !run);
-  const waiting = planned.filter(({ step }) => step.run);
-  for (;;) {
-    const [next] = waiting.splice(
-      Math.max(
-        0,
-        waiting.findIndex((item) => inTheWay(item).length === 0),
-      ),
-      1,
-    );
-    if (!next) return steps;
-    const evicted = inTheWay(next).map(({ metadata }) => metadata.name);
-    const replacing = standing.has(next.step.name);
-    for (const name of [...evicted, next.step.name]) standing.delete(name);
-    const run = async (): Promise<void> => {
-      for (const name of evicted) await planner.api.delete('httptrigger', name);
-      await next.write(replacing);
-    };
-    steps.push({ ...next.step, run });
-  }
+  return inSeamlessOrder(planner, planned);
 }

@@ -71,7 +71,7 @@ function planPruning(planner: Planner): Step[] {
   return DECLARED_KINDS.toReversed().flatMap((kind) =>
     planner.pruned(kind).map(({ metadata: { name } }): Step => {
       const run = async (): Promise<void> => {
-        // A route may have made way for another already.
+        // Another apply may have deleted it already.
         if (!(await api.find(kind, name))) return;
         if (kind === 'function' || kind === 'environment') await deleteEndedCanaries(api, kind, name);
         await api.delete(kind, name);
@@ -92,6 +92,7 @@ export async function makePlan(planner: Planner): Promise<Step[]> {
     ...(await planTimers(planner, versions)),
     ...planPruning(planner),
   ];
+  planner.checkOwnership();
   planner.manifest.file.check();
   return steps;
 }

@@ -1,12 +1,11 @@
 import { hasCode } from '../../api/errors.js';
 import type { Kind, View } from '../../api/resources/kinds.js';
 import { Failure, fileProblem } from '../failure.js';
-import type { Difference, Fields } from '../fields.js';
-import { warn } from '../output/terminal.js';
+import { type Difference, differences, type Fields, writableFields } from '../fields.js';
 import { NOUN } from '../output/words.js';
 import type { Api } from '../server/api.js';
 import type { Path } from './document.js';
-import { type DeclaredKind, type Entry, type Manifest, PROJECT_LABEL, toResource } from './manifest.js';
+import { type DeclaredKind, type Entry, type Manifest, PROJECT_LABEL, STAND_IN_LABEL, toResource } from './manifest.js';
 
 export type ServerState = { [K in Kind]: View<K>[] };
 
@@ -29,11 +28,14 @@ export async function readState(api: Api): Promise<ServerState> {
 
 /** What the parts of a plan share: the file, the server's state, and the way a problem finds its line. */
 export class Planner {
+  /** What the file names and another project has. */
+  private readonly foreign = new Set<string>();
+
   constructor(
     readonly api: Api,
     readonly manifest: Manifest,
     readonly state: ServerState,
-    private readonly prune: boolean,
+    private readonly may: { prune?: boolean | undefined; adopt?: boolean | undefined },
   ) {}
 
   problem(path: Path, message: string): void {
@@ -56,7 +58,10 @@ export class Planner {
   }
 
   pruned<K extends DeclaredKind>(kind: K): View<K>[] {
-    return this.prune ? this.leftOver(kind) : [];
+    const standIns = (this.state[kind] as View<K>[]).filter(
+      ({ metadata }) => metadata.labels[STAND_IN_LABEL] === this.manifest.project,
+    );
+    return [...standIns, ...(this.may.prune ? this.leftOver(kind) : [])];
   }
 
   /** What exists, and the file neither replaces nor prunes. */
@@ -105,13 +110,39 @@ export class Planner {
       this.problem([...path, 'metadata'], 'is unknown; write "labels" beside the other settings');
     const wanted = await this.attempt(path, () => this.api.validate(kind, toResource(name, fields)));
     if (!wanted) return undefined;
-    const { project } = this.manifest;
-    const current = this.existing(kind, name);
-    const owner = current ? current.metadata.labels[PROJECT_LABEL] : project;
-    const { labels } = wanted.metadata;
-    if (owner === undefined || PROJECT_LABEL in labels) return wanted;
-    if (owner !== project) warn(`the ${NOUN[kind]} "${name}" was created by the project "${owner}".`);
-    labels[PROJECT_LABEL] = owner;
+    this.settleProject(kind, wanted);
     return wanted;
+  }
+
+  /** Throws if the file would change what another project has. */
+  checkOwnership(): void {
+    if (this.foreign.size === 0) return;
+    throw new Failure(
+      'conflict',
+      `Nothing was changed, since "${this.manifest.project}" would take over from another project:`,
+      {
+        details: [...this.foreign],
+        hint: 'Use other names or another installation, or add --adopt to take these over.',
+      },
+    );
+  }
+
+  private settleProject(kind: DeclaredKind, wanted: View<DeclaredKind>): void {
+    const { name, labels } = wanted.metadata;
+    const current = this.existing(kind, name);
+    const owner = current?.metadata.labels[PROJECT_LABEL];
+    const isClaimed = PROJECT_LABEL in labels || !current || this.may.adopt;
+    const project = labels[PROJECT_LABEL] ?? this.manifest.project;
+    const label = (value: string | undefined): void => {
+      if (value) labels[PROJECT_LABEL] = value;
+      else Reflect.deleteProperty(labels, PROJECT_LABEL);
+    };
+    if (!current || owner === undefined || owner === project || this.may.adopt)
+      return label(isClaimed ? project : owner);
+    label(owner);
+    // Projects can share an environment that they agree on.
+    if (kind === 'environment' && differences(writableFields(kind, current), writableFields(kind, wanted)).length === 0)
+      return;
+    this.foreign.add(`the ${NOUN[kind]} "${name}" belongs to the project "${owner}"`);
   }
 }

@@ -46,6 +46,9 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
       return group === 'function'
         ? 'Add --cascade to delete its triggers and canaries too.'
         : 'Change or delete those first.';
+    case 'function_load_failed':
+    case 'no_capacity':
+      return group === 'secret' ? 'Add --force to store the values anyway.' : undefined;
     case 'function_timeout':
       return 'Give it more time with "fission function update NAME --timeout SECONDS".';
     case 'invalid_argument': {

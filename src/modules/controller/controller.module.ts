@@ -33,6 +33,7 @@ import { Relay } from './relay/relay.js';
 import { SecretCipher } from './secrets/secret-cipher.js';
 import { readSecretKey } from './secrets/secret-key.js';
 import { SecretStore } from './secrets/secret-store.js';
+import { SecretTrials } from './secrets/secret-trials.js';
 import { SecretsController } from './secrets/secrets.controller.js';
 import { TimeTriggerStore } from './time-triggers/time-trigger-store.js';
 import { TimeTriggersController } from './time-triggers/time-triggers.controller.js';
@@ -70,6 +71,7 @@ async function openCipher({ secretKeyFile, dataDir }: Config): Promise<SecretCip
     HttpTriggerStore,
     EnvironmentStore,
     SecretStore,
+    SecretTrials,
     { provide: SecretCipher, useFactory: openCipher, inject: [CONFIG] },
     KindStores,
     Cascade,

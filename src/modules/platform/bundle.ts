@@ -36,6 +36,7 @@ export async function runBundle(settings: Settings, load: (role: Role) => Promis
   await stopRequested;
   health.enter('stopping');
   await sleep(config.shutdownDelay * 1000);
+  health.stopDeadline = performance.now() + config.shutdownTimeout * 1000;
   setTimeout(
     () => {
       log.error('Gave up waiting for a clean stop');

@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
-import type { FastifyReply } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { randomUUID } from 'node:crypto';
 import type { RequestListener } from 'node:http';
 import { PlatformError } from '../../api/errors.js';
@@ -20,6 +20,15 @@ export interface RoleDefinition {
   configure?(app: NestFastifyApplication, config: Config): void | Promise<void>;
   /** Sees each request that passed the access check, ahead of Fastify, and returns true if it has taken it. */
   intercept?(app: NestFastifyApplication): (...args: Parameters<RequestListener>) => boolean;
+}
+
+const METHODS = ['DELETE', 'GET', 'HEAD', 'PATCH', 'POST', 'PUT'];
+
+/** For a request that has found no handler: the error, if another method would have. */
+function wrongMethod({ server, method, url }: FastifyRequest): PlatformError | undefined {
+  const allow = METHODS.filter((other) => server.findRoute({ method: other, url }) as unknown).join(', ');
+  if (allow === '') return undefined;
+  return new PlatformError('method_not_allowed', `This path takes ${allow}, not ${method}.`, { headers: { allow } });
 }
 
 @Module({})
@@ -68,7 +77,7 @@ export async function startRole(role: RoleDefinition, context: RoleContext): Pro
   app.useGlobalFilters(filter);
   adapter.getInstance().addHook('onRequest', (request, reply, done) => {
     reply.header(HEADER.requestId, request.id);
-    done();
+    done(request.is404 ? wrongMethod(request) : undefined);
   });
   await role.configure?.(app, config);
   await app.init();

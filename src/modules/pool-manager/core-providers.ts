@@ -7,6 +7,9 @@ import { Drainer } from './instances/drainer.js';
 import { Incidents } from './instances/incidents.js';
 import { Inventory } from './instances/inventory.js';
 import { Launcher } from './instances/launcher.js';
+import { Rolls } from './instances/rolls.js';
+import { Saturation } from './instances/saturation.js';
+import { Trials } from './instances/trials.js';
 import { Versions } from './instances/versions.js';
 import { FunctionLogs } from './logs/function-logs.js';
 import { Capacity } from './pools/capacity.js';
@@ -22,7 +25,7 @@ import { PendingSteps } from './steps/pending-steps.js';
 export const CORE_PROVIDERS: Provider[] = [
   ...[Catalog, Reachability, RouterHub],
   ...[genericPoolFactory, Pools, Capacity],
-  ...[Versions, Autoscaler, Launcher, Drainer, Incidents, Inventory],
+  ...[Versions, Autoscaler, Saturation, Launcher, Drainer, Incidents, Inventory, Trials, Rolls],
   ...[FunctionLogs, FunctionStatistics, PoolMetrics],
   ...[GenericPoolManager, Builds, PendingSteps],
 ];

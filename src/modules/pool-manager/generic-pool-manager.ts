@@ -62,7 +62,7 @@ export class GenericPoolManager {
   }
 
   /** Instances that can outlive this process are left to the next pool manager. The others finish their calls. */
-  async stop(): Promise<void> {
+  async stop(deadline = Infinity): Promise<void> {
     this.autoscaler.stopping = new PlatformError('unavailable', 'The pool manager is stopping.');
     this.capacity.stop();
     const versions = (): FunctionVersion[] => [...this.versions.all()];
@@ -73,7 +73,7 @@ export class GenericPoolManager {
       this.hub.expectNoRouters();
       for (const { instances } of versions()) for (const one of instances) this.drainer.drain(one, 'shutdown');
       this.drainer.advance();
-      await waitFor(() => this.versions.instanceCount === 0, this.config.shutdownTimeout * 1000);
+      await this.drainer.finish(Math.min(this.config.shutdownTimeout * 1000, deadline - performance.now()));
     }
     clearInterval(this.ticker);
     for (const version of versions()) version.failLookups(this.autoscaler.stopping);
@@ -176,7 +176,7 @@ export class GenericPoolManager {
       const version = this.versions.find(entry);
       if (this.catalog.listed(entry.name) ?? version?.deleted === false) this.statistics.record(entry);
       if (!version) continue;
-      if (entry.calls > entry.errors) version.failures.served();
+      if (entry.calls > entry.errors + (entry.refused ?? 0)) version.failures.served();
       if (entry.calls > 0 || entry.queued > 0) version.touch();
       else if (entry.peak > 0 || Object.keys(entry.inFlight).length > 0) version.busyAt = performance.now();
       this.autoscaler.reconcile(version);

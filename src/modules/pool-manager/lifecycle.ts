@@ -54,7 +54,7 @@ export class Lifecycle implements OnApplicationBootstrap, BeforeApplicationShutd
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.starting?.catch(() => undefined);
-    if (this.phase === 'acting') await Promise.all([this.steps.stop(), this.manager.stop()]);
+    if (this.phase === 'acting') await Promise.all([this.steps.stop(), this.manager.stop(this.health.stopDeadline)]);
     this.phase = 'stopped';
     this.catalog.replica.stop();
     await this.leadership.release();

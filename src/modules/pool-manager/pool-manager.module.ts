@@ -4,6 +4,7 @@ import { CORE_PROVIDERS } from './core-providers.js';
 import { Gateway } from './http/gateway.js';
 import { LookupController } from './http/lookup.controller.js';
 import { ObservationsController } from './http/observations.controller.js';
+import { OrdersController } from './http/orders.controller.js';
 import { InstanceProbe } from './instances/instance-probe.js';
 import { Lifecycle } from './lifecycle.js';
 import { LogStreams } from './logs/log-streams.js';
@@ -11,7 +12,7 @@ import { RouterStream } from './routers/router-stream.js';
 
 @Module({
   imports: [ScheduleModule.forRoot()],
-  controllers: [LookupController, ObservationsController],
+  controllers: [LookupController, ObservationsController, OrdersController],
   providers: [...CORE_PROVIDERS, InstanceProbe, RouterStream, LogStreams, Lifecycle, Gateway],
 })
 export class PoolManagerModule {

@@ -1,3 +1,4 @@
+import { correctFetchHeaders } from './fetch-headers.js';
 import { loadFunction } from './loading/load-function.js';
 import { captureOutput } from './logs/capture-output.js';
 import { Packs } from './pack/packs.js';
@@ -6,7 +7,10 @@ import { runRuntime } from './server/run.js';
 
 // The build makes this file CommonJS. No function should take it for its app's main module.
 Reflect.deleteProperty(process, 'mainModule');
+// Without it, Express and others show callers their stacks. A function's own value comes later, and wins.
+process.env['NODE_ENV'] ??= 'production';
 captureOutput();
+correctFetchHeaders();
 const packs = new Packs();
 void preloadBuiltIns().then(() =>
   runRuntime({

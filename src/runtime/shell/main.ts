@@ -17,6 +17,7 @@ function load(order: SpecializeRequest): Promise<LoadedFunction> {
   const script = path.relative('.', file);
   const env = { ...process.env };
   return Promise.resolve({
+    isWorking: () => groups.hasJobs(),
     handle(call) {
       const child = groups.start(command, requestVariables(call.request, env));
       call.signal.addEventListener('abort', () => groups.kill(child));

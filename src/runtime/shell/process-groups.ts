@@ -3,14 +3,25 @@ import type { Writable } from 'node:stream';
 import type { Command } from './command.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
+const FORGET_MS = 1000;
 
 /** Is told which groups run, and kills them when its input ends, as it does however the runtime dies. */
 const WATCHDOG = `while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done`;
 
+function exists(group: number): boolean {
+  try {
+    return process.kill(-group, 0);
+  } catch {
+    return false;
+  }
+}
+
 /** Runs each call in a process group of its own, so that it can be ended with all that it started. */
 export class ProcessGroups {
   private readonly running = new Set<number>();
+  /** Groups whose call has ended, but may have left a background job. */
+  private readonly left = new Set<number>();
   private readonly watchdog: Writable | undefined;
 
   constructor() {
@@ -21,6 +32,17 @@ export class ProcessGroups {
       stdio: ['pipe', 'ignore', 'ignore'],
     });
     this.watchdog = watchdog.stdin.on('error', () => undefined);
+    watchdog.unref();
+    // A group's number is soon given out again, so an empty one must not be remembered for long.
+    setInterval(() => this.hasJobs(), FORGET_MS).unref();
+  }
+
+  /** Whether a background job of a finished call still runs. */
+  hasJobs(): boolean {
+    const ended = [...this.left].filter((group) => !exists(group));
+    for (const group of ended) this.left.delete(group);
+    if (ended.length > 0) this.report();
+    return this.left.size > 0;
   }
 
   start([program, ...args]: Command, env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams {
@@ -31,6 +53,7 @@ export class ProcessGroups {
       this.report();
       child.on('close', () => {
         this.running.delete(pid);
+        if (HAS_GROUPS && exists(pid)) this.left.add(pid);
         this.report();
       });
     }
@@ -48,6 +71,6 @@ export class ProcessGroups {
   }
 
   private report(): void {
-    this.watchdog?.write(`${[...this.running].join(' ')}\n`);
+    this.watchdog?.write(`${[...this.running, ...this.left].join(' ')}\n`);
   }
 }

@@ -207,7 +207,7 @@ describe('a function with a callback', () => {
 
 test.each([
   ['http', 'module.exports = (req, res) => res.end("hi");'],
-  ['lambda', 'exports.handler = async (event) => event.requestContext.http.method;'],
+  ['lambda', 'module.exports = async (event) => event.requestContext.http.method;'],
   ['fetch', 'export default async function (request) { return request.json(); }'],
 ])('the error of a function written for %s suggests that signature', async (signature, code) => {
   expect((await (await serve(code)).debug()).json.detail).toContain(`set its signature to "${signature}"`);
@@ -217,8 +217,7 @@ test('onShutdown runs after the last call, and what it logs is kept', async () =
   const runtime = await serve(`
     const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
     export default async () => { console.log('began'); await sleep(500); console.log('ended'); };
-    export async function onShutdown() { await sleep(20); console.log('flushed'); }
-    setInterval(() => {}, 1000);`);
+    export async function onShutdown() { await sleep(20); console.log('flushed'); }`);
   const reply = runtime.call();
   await runtime.waitForLog('began');
   runtime.child.stdin.end();

@@ -106,7 +106,8 @@ function protocolSuite(language) {
     const url = runtime.url + SPECIALIZE_PATH;
     const json = runtime.order(code);
     const { packs: _, ...state } = await runtime.probe();
-    expect(state).toEqual({ inFlight: 0 });
+    expect(state).toMatchObject({ inFlight: 0, busyMs: expect.any(Number) });
+    expect(state.uid).toBeUndefined();
     expectRefusal(await runtime.call(), 'version');
     expectRefusal(await runtime.call(SPECIALIZE_PATH, { json }), 'version');
     expectProblem(await send(url, { body: '{' }), 400, 'invalid_argument');

@@ -62,11 +62,11 @@ export class FakeRouter {
       inFlight = {} as Record<string, number>,
       calls = 0,
       errors = 0,
-      latency = [] as number[],
+      durations = [] as number[][],
     },
   ) {
     const peak = Object.values(inFlight).reduce((sum, count) => sum + count, queued + refused);
-    this.load.set(ref.uid, { ...ref, queued, inFlight, peak, calls, errors, latency });
+    this.load.set(ref.uid, { ...ref, queued, inFlight, peak, calls, errors, durations });
     this.report();
   }
 
@@ -86,7 +86,7 @@ export async function startPoolManager({
 } = {}) {
   const backend = new FakeBackend(capacity);
   const controller = new FakeController();
-  const probe = { ask: jest.fn<(endpoint: any) => Promise<any>>() };
+  const probe = { ask: jest.fn<(endpoint: any) => Promise<any>>(async () => ({ inFlight: 0 })), wrapUp: jest.fn() };
   const values: [any, unknown][] = [
     [CONFIG, { ...readSettings([], {}), ...config }],
     [Log, { debug() {}, info() {}, warn() {}, error() {} }],

@@ -17,8 +17,8 @@ function fillWindow({ intervalSeconds: step, series }: Stats) {
 
 function ChartRow({ stats }: { stats: Stats }) {
   const { times, points } = fillWindow(stats);
-  const counter = (label: string, field: 'calls' | 'errors' | 'coldStarts', color: string) => {
-    const values = points.map((point) => point?.[field] ?? 0);
+  const counter = (label: string, count: (point: Stats['series'][number]) => number, color: string) => {
+    const values = points.map((point) => (point ? count(point) : 0));
     const headline = formatCount(values.reduce((sum, value) => sum + value, 0));
     return (
       <Chart
@@ -39,8 +39,8 @@ function ChartRow({ stats }: { stats: Stats }) {
   ];
   return (
     <div class="charts">
-      {counter('Calls', 'calls', '#5b7cfa')}
-      {counter('Errors', 'errors', '#ef5a5a')}
+      {counter('Calls', ({ calls }) => calls, '#5b7cfa')}
+      {counter('Errors and refusals', ({ errors, refused }) => errors + refused, '#ef5a5a')}
       <Chart
         title="Latency"
         headline={median === undefined ? '–' : formatMs(median)}
@@ -49,7 +49,7 @@ function ChartRow({ stats }: { stats: Stats }) {
         lines={latency}
         format={formatMs}
       />
-      {counter('Cold starts', 'coldStarts', '#e9a23b')}
+      {counter('Cold starts', ({ coldStarts }) => coldStarts, '#e9a23b')}
     </div>
   );
 }

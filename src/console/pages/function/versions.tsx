@@ -58,7 +58,11 @@ export function Versions({ current, onChange }: TabProps) {
   );
   const [picked, setPicked] = useState<{ from?: string; to?: string }>({});
   const rollBack = useAction(async (uid: string) => {
-    await untilReady(await body(api.POST('/v1/functions/{name}/rollback', { params, body: { uid } })));
+    await untilReady(
+      await body(
+        api.POST('/v1/functions/{name}/rollback', { params: { ...params, query: { verify: true } }, body: { uid } }),
+      ),
+    );
     setPicked({});
     query.reload();
     onChange();

@@ -97,8 +97,8 @@ export class CanaryRunner implements OnApplicationBootstrap {
     try {
       const path = `/v1/functions/${name}/stats`;
       const { epoch, versions } = await this.poolManager.json<FunctionStats>(path, { timeoutMs: STATS_TIMEOUT_MS });
-      const { calls = 0, errors = 0 } = versions.find((version) => version.uid === uid) ?? {};
-      return { epoch, calls, errors };
+      const { calls = 0, errors = 0, refused = 0 } = versions.find((version) => version.uid === uid) ?? {};
+      return { epoch, calls, errors: errors + refused };
     } catch (error) {
       this.log.debug(`No counts for the canary of "${name}": ${messageOf(error)}`);
       return undefined;

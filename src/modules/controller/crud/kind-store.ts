@@ -78,7 +78,7 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     const patch = requireObject(body);
     return this.write(name, options, async (change) => {
       const base = await change.version();
-      return { resource: this.validate(mergePatch(this.patchBase?.(base, patch) ?? base.resource, patch), name), base };
+      return { resource: this.patched(base, patch), base };
     });
   }
 
@@ -123,8 +123,15 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     return this.present?.(view) ?? view;
   }
 
+  protected patched(base: Version<K, D>, patch: Record<string, unknown>): View<K> {
+    return this.validate(
+      mergePatch(this.patchBase?.(base, patch) ?? base.resource, patch),
+      base.resource.metadata.name,
+    );
+  }
+
   /** `name` is the one in the path, which the body need not repeat. */
-  private validate(body: unknown, name?: string): View<K> {
+  protected validate(body: unknown, name?: string): View<K> {
     const given = requireObject(body);
     const metadata = given['metadata'] ?? {};
     const resource = parse(this.type, { ...given, metadata: isRecord(metadata) ? { name, ...metadata } : metadata });

@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode } from '../../../api/errors.js';
+import type { View } from '../../../api/resources/kinds.js';
 import { type ResourceId, usersOf } from '../../storage/resources/references.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { KindStores } from '../crud/kind-stores.js';
 import { checkPrecondition } from '../crud/write.js';
+import { HttpTriggerStore } from '../http-triggers/http-trigger-store.js';
 import { FunctionStore } from './function-store.js';
 
 const BATCH = 16;
@@ -15,6 +17,7 @@ export class Cascade {
     private readonly stores: KindStores,
     private readonly resources: ResourceStore,
     private readonly functions: FunctionStore,
+    private readonly routes: HttpTriggerStore,
   ) {}
 
   /** Gives the revision. */
@@ -38,7 +41,13 @@ export class Cascade {
       // It may have been pointed at another function since it was listed, or may be at any moment.
       const { references, resource } = (await this.resources.get(kind, name)).version;
       const isUser = references.some((used) => used.kind === 'function' && used.name === functionName);
-      if (isUser) await store.delete(name, [resource.metadata.uid]);
+      if (!isUser) return true;
+      const ifMatch = [resource.metadata.uid];
+      const { backends = [] } = kind === 'httptrigger' ? (resource as View<'httptrigger'>) : {};
+      const others = backends.filter((backend) => backend.function.name !== functionName);
+      // A route that still sends calls elsewhere loses only this function's share.
+      if (others.some(({ weight }) => weight > 0)) await this.routes.patch(name, { backends: others }, { ifMatch });
+      else await store.delete(name, ifMatch);
     } catch (error) {
       if (!hasCode(error, 'not_found', 'version_mismatch')) throw error;
     }

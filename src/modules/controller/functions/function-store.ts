@@ -81,7 +81,9 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     const settings = { ...resource, ...(!build && { skipBuild: true }) };
     if (upload) {
       if (upload.checksum.size === 0) throw PlatformError.invalid({ field: 'code', message: 'is empty' });
-      const data = { ...(await upload.inspect(resource.filename)), verify, promote };
+      const { misencoded, ...found } = await upload.inspect(resource.filename);
+      if (misencoded) throw PlatformError.invalid({ field: 'code', message: misencoded });
+      const data = { ...found, verify, promote };
       const files = { source: await upload.shared.take(change) };
       return { resource: { ...settings, ...upload.checksum }, references, files, data };
     }

@@ -25,7 +25,10 @@ const BUILD = flag(
   'False runs the code as uploaded. Default: true, or while the code is the same, the earlier choice.',
 );
 const CODE = flag('code', 'False leaves the code out.');
-const CASCADE = flag('cascade', "Delete the function's triggers and canaries too.");
+const CASCADE = flag(
+  'cascade',
+  "Delete the function's triggers and canaries too. A route with other backends loses only this one.",
+);
 
 export const FUNCTIONS: CrudDescription<'function'> = {
   kind: 'function',

@@ -6,11 +6,15 @@ import type { Reference } from '../../storage/layout.js';
 import type { ResourceChange } from '../../storage/resources/resource-change.js';
 import { KindStore } from '../crud/kind-store.js';
 import { broken, functionReference } from '../crud/rules.js';
-import type { Write } from '../crud/write.js';
+import type { Write, WriteOptions } from '../crud/write.js';
 import { claimRoute, releaseRoute } from './route-claims.js';
 
+export interface RouteWriteOptions extends WriteOptions {
+  overlap?: boolean | undefined;
+}
+
 @Injectable()
-export class HttpTriggerStore extends KindStore<'httptrigger'> {
+export class HttpTriggerStore extends KindStore<'httptrigger', undefined, RouteWriteOptions> {
   readonly kind = 'httptrigger';
   protected readonly type = HttpTrigger;
 
@@ -28,9 +32,13 @@ export class HttpTriggerStore extends KindStore<'httptrigger'> {
     return backends.map((backend, index) => functionReference(`backends[${index}].function`, backend.function));
   }
 
-  protected override async prepare({ change, resource }: Write<'httptrigger'>): Promise<object> {
+  protected override async prepare({
+    change,
+    resource,
+    options,
+  }: Write<'httptrigger', undefined, RouteWriteOptions>): Promise<object> {
     if (change.exists) await this.release(change);
-    await claimRoute(change.transaction, resource);
+    await claimRoute(change.transaction, resource, options.overlap);
     return {};
   }
 

@@ -26,13 +26,13 @@ export async function releaseRoute(transaction: Transaction, trigger: Trigger): 
   else transaction.delete(keyOf(trigger));
 }
 
-export async function claimRoute(transaction: Transaction, trigger: Trigger): Promise<void> {
+export async function claimRoute(transaction: Transaction, trigger: Trigger, mayOverlap = false): Promise<void> {
   const { metadata, urlpattern, methods = [] } = trigger;
   const others = await othersAt(transaction, trigger);
   const rival = others.find(
     (other) => methods.length === 0 || other.methods.length === 0 || other.methods.some((m) => methods.includes(m)),
   );
-  if (rival) {
+  if (rival && !mayOverlap) {
     const served = rival.methods.join(', ') || 'every method of';
     throw new PlatformError(
       'route_conflict',

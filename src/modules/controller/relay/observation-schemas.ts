@@ -1,5 +1,5 @@
 import { ApiSchema } from '@nestjs/swagger';
-import type { FunctionStats, InstanceInfo, LogLine, PoolInfo } from '../../../api/protocol/observations.js';
+import type { FunctionStats, InstanceInfo, LogLine, PoolInfo, Roll } from '../../../api/protocol/observations.js';
 import { Field } from '../../../api/resources/schema/field.js';
 import { anyText, integer, listOf, number, object, oneOf, timestamp } from '../../../api/resources/schema/rules.js';
 
@@ -15,11 +15,21 @@ export class InstanceSchema implements InstanceInfo {
   @Field(anyText, 'The name of its pod.', optional) pod?: string;
 }
 
+@ApiSchema({ name: 'Roll' })
+class RollSchema implements Roll {
+  @Field(anyText, "The function's name.") function!: string;
+  @Field(anyText, 'The version.') uid!: string;
+  @Field(listOf(anyText), 'Its instances that have yet to be replaced.') instances!: string[];
+  @Field(anyText, 'Why their replacement fails. They go on serving.', optional) error?: string;
+}
+
 @ApiSchema({ name: 'Pool' })
 export class PoolSchema implements PoolInfo {
   @Field(integer(), 'Generic instances that can be claimed now.') ready!: number;
   @Field(integer(), 'The size that the pool is heading for.') desired!: number;
   @Field(anyText, 'Why instances do not start.', optional) problem?: string;
+  @Field(listOf(object(RollSchema)), "Instances from before the environment's last change.", optional)
+  rolls?: RollSchema[];
 }
 
 @ApiSchema({ name: 'LogLine' })
@@ -35,6 +45,7 @@ export class LogLineSchema implements LogLine {
 class Counts {
   @Field(integer(), 'Calls that have ended.') calls!: number;
   @Field(integer(), "Answers of 500 or more, the function's or the platform's.") errors!: number;
+  @Field(integer(), 'Calls that found the queue full, and got 429.') refused!: number;
 }
 
 class VersionTotals extends Counts {

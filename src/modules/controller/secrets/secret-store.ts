@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import { requireObject } from '../../../api/resources/schema/parse.js';
 import { Secret } from '../../../api/resources/secret.js';
 import type { Version } from '../../storage/layout.js';
 import { KindStore } from '../crud/kind-store.js';
@@ -20,10 +21,19 @@ export class SecretStore extends KindStore<'secret', Sealed> {
     super();
   }
 
-  /** The values of several secrets, merged so that a later one wins. */
-  async variables(names: string[] = []): Promise<Record<string, string>> {
-    const all = await Promise.all(names.map((name) => this.valuesOf(name)));
+  /** The values of several secrets, merged so that a later one wins. `instead` has values that are on trial. */
+  async variables(
+    names: string[] = [],
+    instead?: Map<string, Record<string, string>>,
+  ): Promise<Record<string, string>> {
+    const all = await Promise.all(names.map(async (name) => instead?.get(name) ?? this.valuesOf(name)));
     return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
+  }
+
+  /** The values that a PUT or a PATCH would store, if it names any. */
+  async valuesAfter(name: string, body: unknown, isPatch: boolean): Promise<Record<string, string> | undefined> {
+    const { version } = await this.resources.get<'secret', Sealed>('secret', name);
+    return (isPatch ? this.patched(version, requireObject(body)) : this.validate(body, name)).data;
   }
 
   /** Tells, from one secret, whether this controller has been given another key than the one that wrote them. */

@@ -1,7 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { finished } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { HttpClient } from '../../../api/clients/http-client.js';
+import { PoolManagerClient } from '../../../api/clients/pool-manager-client.js';
 import { messageOf, type Problem } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
@@ -11,19 +13,26 @@ import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Invoker } from '../relay/invoker.js';
 
 const MAX_ERROR_LENGTH = 300;
+const END_POLL_MS = 250;
+/** After these errors, the function's code may be running on. */
+const UNFINISHED = ['function_timeout', 'function_crashed'];
 
 type Result = Pick<TimerRun, 'outcome' | 'status' | 'error'>;
+
+const failure = (error: unknown): Result => ({ outcome: 'failed', error: messageOf(error).slice(0, MAX_ERROR_LENGTH) });
 
 /** Makes a timer's call through a router, once. */
 @Injectable()
 export class TimerCaller {
   private readonly router: HttpClient;
+  private readonly poolManager: PoolManagerClient;
 
   constructor(
     private readonly invoker: Invoker,
-    @Inject(CONFIG) { routerAdminUrl, token }: Config,
+    @Inject(CONFIG) { routerAdminUrl, poolmgrUrl, token }: Config,
   ) {
     this.router = new HttpClient('router', routerAdminUrl, token);
+    this.poolManager = new PoolManagerClient(poolmgrUrl, token);
   }
 
   /** Never rejects. The time limit covers the whole answer, so an endless one cannot block the timer for ever. */
@@ -42,9 +51,21 @@ export class TimerCaller {
         timeoutMs: 0,
         signal: AbortSignal.timeout(Math.ceil(limitMs)),
       });
-      return await this.resultOf(response);
+      const { [HEADER.instance]: instance, [HEADER.error]: code } = response.headers;
+      const result = await this.resultOf(response).catch(failure);
+      const isOver = result.status !== undefined && !UNFINISHED.includes(String(code));
+      if (!isOver && typeof instance === 'string') await this.end(instance, limitMs);
+      return result;
     } catch (error) {
-      return { outcome: 'failed', error: messageOf(error).slice(0, MAX_ERROR_LENGTH) };
+      return failure(error);
+    }
+  }
+
+  /** A run lasts until its code has surely ended. A drain gives calls their time limit, and then other work. */
+  private async end(instance: string, limitMs: number): Promise<void> {
+    const deadline = performance.now() + 2 * limitMs;
+    while (performance.now() < deadline && !(await this.poolManager.endInstance(instance).catch(() => false))) {
+      await sleep(END_POLL_MS);
     }
   }
 

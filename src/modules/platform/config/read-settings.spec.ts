@@ -45,5 +45,6 @@ test('only loopback may go without a token', () => {
   expect(() => readSettings(['--host', '0.0.0.0'], {})).toThrow('needs --token');
   expect(() => readSettings(['--host', '127.0.0.1.example.com'], {})).toThrow('needs --token');
   expect(readSettings(['--host', '0.0.0.0'], { FISSION_TOKEN: 'secret\n' }).token).toBe('secret');
-  expect(readSettings(['--host', '::1', '--router-host', '0.0.0.0'], {}).routerHost).toBe('0.0.0.0');
+  expect(() => readSettings(['--host', '::1', '--router-host', '0.0.0.0'], {})).toThrow('needs --token');
+  expect(readSettings(['--router-host', '0.0.0.0'], { FISSION_TOKEN: 'secret' }).routerHost).toBe('0.0.0.0');
 });

@@ -24,8 +24,14 @@ export function readSettings(args: string[], variables: NodeJS.ProcessEnv): Sett
   }
 
   const flags = values as Flags;
-  if (!isLoopback(flags.host) && 'token' in values && flags.token === undefined) {
-    problems.push(`--host ${flags.host} lets other machines deploy code, so it needs --token`);
+  if ('token' in values && flags.token === undefined) {
+    const { host, routerHost = host } = flags;
+    if (!isLoopback(host)) problems.push(`--host ${host} lets other machines deploy code, so it needs --token`);
+    else if (!isLoopback(routerHost)) {
+      problems.push(
+        `--router-host ${routerHost} lets other machines call functions, which can reach the API, so it needs --token`,
+      );
+    }
   }
   if (problems.length > 0) throw new StartupError(problems.join('; '));
   return { ...flags, roles: ROLES.filter((role) => named.length === 0 || named.includes(role)) };

@@ -3,6 +3,9 @@ export class Health {
   private readonly checks = new Map<string, () => boolean | Promise<boolean>>();
   private phase: 'starting' | 'running' | 'stopping' = 'starting';
 
+  /** Once it is stopping: by when, on the clock of `performance`, all of its roles together should have finished. */
+  stopDeadline = Infinity;
+
   get stopping(): boolean {
     return this.phase === 'stopping';
   }

@@ -59,6 +59,9 @@ export abstract class Backend {
   /** The most instances, generic and specialized together, that may exist at once. */
   abstract readonly capacity: number;
 
+  /** The most instances of one version that blocking work is worth, where they all share one machine's cores. */
+  readonly parallelism?: number;
+
   /** Resolves once all that exists has been reported, with the environments that already have a pool. */
   abstract start(observer: BackendObserver): Promise<string[]>;
 

@@ -7,6 +7,7 @@ import type { VersionRef } from '../../../api/protocol/pool.js';
 import { type Change, Replica } from '../../../api/replica/replica.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { Log } from '../../platform/logging/log.js';
+import { within } from '../waiting.js';
 import { Pins } from './pins.js';
 import { CONTROLLER_TIMEOUT_MS, Reachability } from './reachability.js';
 
@@ -109,6 +110,15 @@ export class Catalog extends EventEmitter<CatalogEvents> {
         .finally(() => (this.catchingUp = false));
     }
     return false;
+  }
+
+  /** Waits a moment for the copy to have every write so far, if the controller is there to ask. */
+  async catchUpBriefly(): Promise<void> {
+    if (!this.reachability.outage)
+      await within(
+        this.catchUp().catch(() => undefined),
+        2 * STREAM_GRACE_MS,
+      );
   }
 
   /** Reads newly pinned versions, one at a time, so that their first call need not. */

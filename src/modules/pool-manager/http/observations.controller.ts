@@ -4,6 +4,7 @@ import type { ServerResponse } from 'node:http';
 import { HEADER } from '../../../api/headers.js';
 import type { FunctionStats, InstanceInfo, PoolInfo } from '../../../api/protocol/observations.js';
 import { Catalog } from '../catalog/catalog.js';
+import { Rolls } from '../instances/rolls.js';
 import { Versions } from '../instances/versions.js';
 import { FunctionLogs } from '../logs/function-logs.js';
 import { LogStreams } from '../logs/log-streams.js';
@@ -31,6 +32,7 @@ export class ObservationsController {
     private readonly catalog: Catalog,
     private readonly versions: Versions,
     private readonly pools: Pools,
+    private readonly rolls: Rolls,
     private readonly statistics: FunctionStatistics,
     private readonly functionLogs: FunctionLogs,
     private readonly steps: PendingSteps,
@@ -38,8 +40,11 @@ export class ObservationsController {
   ) {}
 
   @Get('environments/:name/pool')
-  pool(@Param('name') name: string): Promise<PoolInfo> {
-    return this.pools.info(name);
+  async pool(@Param('name') name: string): Promise<PoolInfo> {
+    // People ask about what they have just changed.
+    await this.catalog.catchUpBriefly();
+    const info = await this.pools.info(name);
+    return { ...info, rolls: this.catalog.environment(name) && this.rolls.of(name) };
   }
 
   @Get('functions/:name/instances')

@@ -1,6 +1,6 @@
 // Checked by hand: a validation pipe would add its reflection to every cold call.
 import { type FieldError, PlatformError } from '../../../api/errors.js';
-import type { LookupRequest } from '../../../api/protocol/pool.js';
+import type { LookupRequest, TrialRequest } from '../../../api/protocol/pool.js';
 import type { LogQuery } from '../logs/log-streams.js';
 
 type Fields = Record<string, unknown>;
@@ -29,6 +29,19 @@ export function lookupRequest(body: unknown): LookupRequest {
     uid: UID,
     avoid: [optional((ids) => Array.isArray(ids) && ids.every(matches(/./))), 'must be a list of instance ids'],
   }) as unknown as LookupRequest;
+}
+
+export function trialRequest(body: unknown): TrialRequest {
+  const { name, uid, trial } = check(body, {
+    name: [isId, 'must be the name of a function'],
+    uid: [isId, UID[1]],
+    trial: [isId, 'must name a trial'],
+  }) as unknown as TrialRequest;
+  return { name, uid, trial };
+}
+
+export function instanceId(body: unknown): string {
+  return check(body, { instance: [matches(/./), 'must be the id of an instance'] }).instance as string;
 }
 
 export function syncRevision(body: unknown): string {

@@ -74,7 +74,7 @@ describe('reaping', () => {
     expect(pm.states('f')).toEqual(['serving']);
     router.has(ref, {});
     await pass(2500);
-    expect(pm.backend.ended).toEqual([{ id, graceSeconds: 12 }]);
+    expect(pm.backend.ended).toEqual([{ id, graceSeconds: 60 + 12 }]);
     expect([...pm.app.get(Versions).all()]).toEqual([]);
   });
 

@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { PlatformError } from '../../../api/errors.js';
+import type { PlatformError } from '../../../api/errors.js';
 import { STREAM_HEARTBEAT_MS } from '../../../api/protocol/pool.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
@@ -14,6 +14,7 @@ import { Drainer } from './drainer.js';
 import { Failures } from './failures.js';
 import type { FunctionVersion } from './function-version.js';
 import { Launcher } from './launcher.js';
+import { Saturation } from './saturation.js';
 import { Versions } from './versions.js';
 
 /** How long a retired version stays after its last call, and the least that any version does. */
@@ -41,6 +42,7 @@ export class Autoscaler {
     private readonly capacity: Capacity,
     private readonly launcher: Launcher,
     private readonly drainer: Drainer,
+    private readonly saturation: Saturation,
     private readonly hub: RouterHub,
     @Inject(CONFIG) private readonly config: Config,
   ) {
@@ -76,6 +78,7 @@ export class Autoscaler {
     const pool = this.pools.of(settings.environment.name);
     const stamp = this.catalog.stamp(settings);
     const load = this.hub.loadOf(version.uid);
+    const urgent = version.lookups.size > 0 || load.queued > 0;
     this.markOutdated(version, pool, stamp);
     if (load.peak > 0 && pool.usedAt !== undefined) pool.touch();
 
@@ -85,17 +88,21 @@ export class Autoscaler {
       if (version.retired || instance.outdated) this.drainer.drain(instance, 'replaced');
       else if (version.inState('loading', 'serving').length < version.target) this.drainer.recall(instance);
     }
-    const members = version.inState('loading', 'serving').map((instance) => {
+    // A suspect's fate is its examination's to decide. Calls wait for it only briefly; if it is healthy, one is spare.
+    const active = version.inState('loading', 'serving');
+    const counted = active.filter(({ suspect }) => !suspect);
+    const awaited = active.filter(({ suspect }) => suspect === 'asked' || (suspect && !urgent)).length;
+    const members = counted.map((instance) => {
       const { id, state, outdated } = instance;
       return { instance, loading: state === 'loading', outdated, inFlight: load.inFlight(id) };
     });
-    const { start, drain } = planSteps(version.target, members, version.failures.proven);
+    const target = Math.max(version.target - awaited, Math.min(version.target, counted.length));
+    const { start, drain } = planSteps(target, members, version.failures.proven);
     for (const { instance, outdated } of drain) {
       this.drainer.drain(instance, version.retired || outdated ? 'replaced' : 'spare');
     }
 
     const obstacle = this.stopping ?? this.reachability.outage ?? pool.unusable ?? version.failures.refusal(now);
-    const urgent = version.lookups.size > 0 || load.queued > 0;
     if (start > 0 && !obstacle && (urgent || version.failures.mayRestart(now))) {
       pool.claim(version.uid, {
         count: start,
@@ -108,8 +115,8 @@ export class Autoscaler {
     if (members.some(({ instance, loading }) => loading && now - instance.since >= SLOW_LOAD_MS)) {
       this.reachability.checkSoon();
     }
-    if (obstacle && (members.length === 0 || this.reachability.outage)) version.failLookups(obstacle);
-    else this.expireLookups(version, pool, members.length === 0, now);
+    if (obstacle && (active.length === 0 || this.reachability.outage)) version.failLookups(obstacle);
+    else this.expireLookups(version, pool, active.length === 0, now);
   }
 
   private markOutdated(version: FunctionVersion, { template }: GenericPool, stamp: string): void {
@@ -126,7 +133,9 @@ export class Autoscaler {
   private targetFor(version: FunctionVersion, settings: FunctionSettings, load: Load, now: number): number {
     const { retired, deleted, lookups } = version;
     const serving = version.inState('serving');
-    version.peaks = addPeak(version.peaks, load.peak, now, this.config.scaleDownDelay * 1000);
+    const { forUsage, background } = this.saturation.of(version, load, now);
+    const peak = Math.max(load.peak + background, forUsage * settings.requestsPerInstance);
+    version.peaks = addPeak(version.peaks, peak, now, this.config.scaleDownDelay * 1000);
     const limits = {
       minInstances: retired || version.unconfirmedSince !== undefined ? 0 : settings.minInstances,
       maxInstances: settings.maxInstances,
@@ -141,7 +150,8 @@ export class Autoscaler {
       lookups: lookups.size,
       // With no instance and no lookup, a queue is one that the router is about to fail.
       queued: serving.length > 0 || lookups.size > 0 ? queued : 0,
-      inFlight,
+      inFlight: inFlight + background,
+      forUsage,
       recentPeak: now - knownUntil > STALE_REPORT_MS ? Infinity : highest(version.peaks),
       idleMs: deleted ? Infinity : knownUntil - (retired ? version.calledAt : version.busyAt),
     });
@@ -151,11 +161,8 @@ export class Autoscaler {
     const [first] = version.lookups;
     const waitMs = unclaimed && pool.broken ? BROKEN_POOL_WAIT_MS : this.config.instanceWait * 1000 * WAIT_SHARE;
     if (!first || now - first.since < waitMs) return;
-    const detail =
-      pool.problem === undefined
-        ? `No instance became ready within ${this.config.instanceWait} s.`
-        : `The environment "${pool.name}" cannot start instances: ${pool.problem}`;
-    this.versions.note(version, detail);
-    version.failLookups(new PlatformError('no_capacity', detail), now - waitMs);
+    const error = pool.waitFailed();
+    this.versions.note(version, error.message);
+    version.failLookups(error, now - waitMs);
   }
 }

@@ -22,6 +22,11 @@ export class Failures {
     return this.pause && now < this.pause.until ? this.pause.error : undefined;
   }
 
+  /** Why the last attempts have failed, until one succeeds. */
+  get cause(): string | undefined {
+    return this.pause?.error.message;
+  }
+
   /** Whether an instance that no call waits for may be started. */
   mayRestart(now: number): boolean {
     return now >= this.restartAt;
@@ -54,7 +59,11 @@ export class Failures {
     if (claimedAt < this.mishapAt) return;
     this.mishapAt = now;
     if (++this.mishaps < TOLERATED_LOSSES) return;
-    const error = new PlatformError('no_capacity', `No instance could be prepared: ${cause}`);
+    this.pauseFor(new PlatformError('no_capacity', `No instance could be prepared: ${cause}`), now);
+  }
+
+  /** Refuses callers for a moment, for a cause that is not the code. */
+  pauseFor(error: PlatformError, now: number): void {
     this.pause = { error, until: now + backOffMs(1) };
   }
 

@@ -8,6 +8,8 @@ import { Versions } from './versions.js';
 
 /** An instance that ends by itself sooner than this after loading may be doing so every time. */
 const EARLY_EXIT_MS = 10_000;
+/** Calls that wait get another instance once a suspect has been silent for this long. */
+const PROMPT_MS = 100;
 
 const VERDICTS = {
   stuck: 'The instance is stuck, as in an endless loop, and is replaced.',
@@ -53,6 +55,23 @@ export class Incidents {
     this.lost(instance, VERDICTS.unreachable);
   }
 
+  /** Only the end of its instance is sure to end code that has timed out. True once the instance is gone. */
+  overran(id: string): boolean {
+    const instance = this.versions.instance(id);
+    if (!instance) return true;
+    // The examination may find it stuck, and end it sooner.
+    if (instance.suspect) return false;
+    if (instance.state === 'serving') {
+      this.versions.note(
+        instance.version,
+        "A timer's run was cut off but may still go on, so its instance is replaced.",
+        id,
+      );
+    }
+    this.drainer.drain(instance, 'timed-out');
+    return false;
+  }
+
   reported(incident: CallIncident): void {
     const { type, detail, requestId } = incident;
     const version = this.versions.find(incident);
@@ -69,9 +88,14 @@ export class Incidents {
   /** New calls go elsewhere, or wait, until the instance has answered: a healthy one does within milliseconds. */
   private async examine(instance: Instance, timedOut: boolean): Promise<void> {
     const { version } = instance;
-    instance.suspect = true;
+    instance.suspect = 'asked';
     this.versions.publish(version);
+    const patience = setTimeout(() => {
+      instance.suspect = 'silent';
+      this.versions.emit('changed', version);
+    }, PROMPT_MS);
     const verdict = judge(await this.probe.ask(instance), version.uid, timedOut);
+    clearTimeout(patience);
     instance.suspect = false;
     if (!version.instances.has(instance) || instance.ending) return;
     if (verdict === 'unreachable') this.avoided(instance);

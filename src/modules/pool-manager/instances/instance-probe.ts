@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { request } from 'undici';
 import type { Endpoint } from '../../../api/protocol/pool.js';
-import { RUNTIME_HEADER, type RuntimeState } from '../../../api/protocol/runtime.js';
+import { RUNTIME_HEADER, type RuntimeState, WRAP_UP } from '../../../api/protocol/runtime.js';
 
 const TIMEOUT_MS = 2000;
 
@@ -12,12 +12,17 @@ export type ProbeResult = RuntimeState | 'listening' | 'silent' | 'unreachable';
 
 @Injectable()
 export class InstanceProbe {
-  async ask({ url, native }: Endpoint): Promise<ProbeResult> {
+  /** Tells an instance that has been asked to stop that its time is short. */
+  async wrapUp(endpoint: Endpoint): Promise<void> {
+    if (endpoint.native) await this.ask(endpoint, WRAP_UP);
+  }
+
+  async ask({ url, native }: Endpoint, word = '1'): Promise<ProbeResult> {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     try {
       if (!native) return await this.connect(new URL(url), signal);
       const { statusCode, headers, body } = await request(url, {
-        headers: { [RUNTIME_HEADER.probe]: '1' },
+        headers: { [RUNTIME_HEADER.probe]: word },
         reset: true,
         signal,
       });

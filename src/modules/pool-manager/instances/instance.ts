@@ -3,7 +3,8 @@ import type { BackendInstance } from '../backends/backend.js';
 import type { FunctionVersion } from './function-version.js';
 
 /** A `spare` instance, idle ones included, is healthy and current: it is taken back if calls come before it ends. */
-export type DrainReason = 'spare' | 'replaced' | 'evicted' | 'stuck' | 'unreachable' | 'failed' | 'shutdown';
+export type DrainReason =
+  'spare' | 'replaced' | 'evicted' | 'stuck' | 'unreachable' | 'failed' | 'shutdown' | 'timed-out' | 'trial';
 
 export interface Drain {
   reason: DrainReason;
@@ -11,6 +12,8 @@ export interface Drain {
   seq: number;
   since: number;
   acknowledgedAt?: number;
+  /** When it was told to wrap up. */
+  hurried?: { first: number; last: number };
 }
 
 /** An instance from its claim on. */
@@ -23,8 +26,8 @@ export interface Instance extends Omit<BackendInstance, 'assignment'> {
   native: boolean;
   /** Its environment or secrets have changed since it was made. */
   outdated: boolean;
-  /** Kept from the routers while it is checked. */
-  suspect: boolean;
+  /** Kept from the routers while it is checked. One that is `silent` has not answered at once. */
+  suspect: false | 'asked' | 'silent';
   drain?: Drain | undefined;
   /** The backend has been told to end it. */
   ending: boolean;

@@ -7,8 +7,10 @@ import { Reachability } from '../catalog/reachability.js';
 import { Capacity } from '../pools/capacity.js';
 import { Pools } from '../pools/pools.js';
 import { RouterHub } from '../routers/router-hub.js';
+import { Drainer } from './drainer.js';
 import type { FunctionVersion } from './function-version.js';
 import { Incidents } from './incidents.js';
+import { TRIAL_STAMP } from './trials.js';
 import { Versions } from './versions.js';
 
 /** Files what the backend reports, and adopts the instances that an earlier pool manager left. */
@@ -24,6 +26,7 @@ export class Inventory implements BackendObserver {
     private readonly pools: Pools,
     private readonly capacity: Capacity,
     private readonly incidents: Incidents,
+    private readonly drainer: Drainer,
     private readonly hub: RouterHub,
     private readonly log: Log,
   ) {}
@@ -79,7 +82,12 @@ export class Inventory implements BackendObserver {
     const version = this.versions.ensure(assignment);
     version.settings ??= this.catalog.known(version.name, version.uid);
     if (!version.settings) this.unread.add(version);
-    this.versions.add(version, instance);
+    const adopted = this.versions.add(version, instance);
+    if (assignment.stamp === TRIAL_STAMP) {
+      adopted.state = 'draining';
+      this.drainer.drain(adopted, 'trial');
+      return;
+    }
     version.target++;
     this.versions.publish(version);
     this.hub.expectRouters();

@@ -1,10 +1,11 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import { hasCode, messageOf, PlatformError, saysDiskIsFull } from '../../../api/errors.js';
 import type { Specialization } from '../../../api/protocol/fetcher.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Log } from '../../platform/logging/log.js';
 import type { BackendInstance } from '../backends/backend.js';
 import { Reachability } from '../catalog/reachability.js';
+import { NoRoom } from '../no-room.js';
 import type { GenericPool } from '../pools/generic-pool.js';
 import { FunctionStatistics } from '../stats/function-statistics.js';
 import { PoolMetrics } from '../stats/pool-metrics.js';
@@ -12,6 +13,13 @@ import { Drainer } from './drainer.js';
 import type { FunctionVersion } from './function-version.js';
 import type { Instance } from './instance.js';
 import { Versions } from './versions.js';
+
+export function loadTooSlow({ loadTimeout }: Config): PlatformError {
+  return new PlatformError(
+    'function_load_failed',
+    `The code did not finish loading within ${loadTimeout} s (--load-timeout).`,
+  );
+}
 
 /** Turns a claimed instance into one that serves, and tells the code's failures from the platform's. */
 @Injectable()
@@ -37,16 +45,20 @@ export class Launcher {
       failures.loaded();
       if (instance.state === 'loading') this.serve(instance, specialization);
     } catch (caught) {
-      const error = deadline.signal.aborted ? this.tooSlow() : caught;
+      const error = deadline.signal.aborted ? loadTooSlow(this.config) : caught;
       const blamed = hasCode(error, 'function_load_failed', 'function_not_ready', 'not_found');
       // It stays `loading` meanwhile, so that no other instance is claimed before the cause is known.
       if (!blamed || deadline.signal.aborted) await this.reachability.check();
-      if (blamed && !(deadline.signal.aborted && this.reachability.outage)) {
+      if (saysDiskIsFull(messageOf(error))) {
+        failures.pauseFor(new NoRoom(`No instance could be prepared: ${messageOf(error)}`), performance.now());
+        this.reportRefusal(instance);
+      } else if (blamed && !(deadline.signal.aborted && this.reachability.outage)) {
         failures.loadFailed(error, performance.now());
         this.reportLoadFailure(instance, error);
       } else if (!this.reachability.outage) {
         failures.mishap(messageOf(error), instance.since, performance.now());
         this.log.warn(`Could not prepare ${instance.id} for ${version.name}: ${messageOf(error)}`);
+        this.reportRefusal(instance);
       }
       this.drainer.drain(instance, 'failed');
     } finally {
@@ -66,9 +78,9 @@ export class Launcher {
     this.metrics.coldStart(instance.since - first.since);
   }
 
-  private tooSlow(): PlatformError {
-    const detail = `The code did not finish loading within ${this.config.loadTimeout} s (--load-timeout).`;
-    return new PlatformError('function_load_failed', detail);
+  private reportRefusal({ id, version }: Instance): void {
+    const refusal = version.failures.refusal(performance.now());
+    if (refusal) this.versions.note(version, refusal.message, id);
   }
 
   private reportLoadFailure({ id, version, ending }: Instance, error: PlatformError): void {

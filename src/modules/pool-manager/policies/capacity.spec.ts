@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { allocate } from './allocation.js';
-import { chooseEvictions } from './eviction.js';
+import { chooseEvictions, chooseHurried } from './eviction.js';
 import { poolDemand, poolSize } from './pool-scaling.js';
 
 const need = (fields = {}) => ({ urgent: true, held: 0, since: 0, ...fields });
@@ -85,4 +85,15 @@ describe('chooseEvictions', () => {
     const all = [of('a'), of('old', undefined, { outdated: true })];
     expect(choose([need({ urgent: false, held: 1 })], all, { now: 5000 })).toEqual(['old']);
   });
+});
+
+test.each([
+  ['nothing at first', { urgent: true, held: 0, since: -4000 }, [true, false], []],
+  ['an instance with no call after a turn', { urgent: true, held: 1, since: -5000 }, [false, true], [true]],
+  ['streams after half of the wait', { urgent: true, held: 0, since: -30_000 }, [false, false], [false]],
+  ['no stream for a second instance', { urgent: true, held: 1, since: -50_000 }, [false], []],
+  ['nothing for a roll', { urgent: false, held: 0, since: -50_000 }, [true], []],
+])('a need hurries %s', (_, need, quiet, hurried) => {
+  const draining = quiet.map((one) => ({ quiet: one, since: 0 }));
+  expect(chooseHurried([need], draining, 60_000, 0).map((one) => one.quiet)).toEqual(hurried);
 });

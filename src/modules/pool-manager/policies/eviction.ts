@@ -63,3 +63,23 @@ export function chooseEvictions<T extends Candidate>(
   }
   return chosen;
 }
+
+/**
+ * The draining instances that have to wrap up, so that waiting calls get an instance within `waitMs`. One with no call
+ * loses only what its calls left running, and goes after a turn. One with streams has half of the wait, and goes only
+ * for a function that has no instance.
+ */
+export function chooseHurried<T extends { quiet: boolean; since: number }>(
+  unmet: readonly Need[],
+  draining: readonly T[],
+  waitMs: number,
+  now: number,
+): T[] {
+  const urgent = unmet.filter((need) => need.urgent);
+  return draining
+    .toSorted((a, b) => Number(b.quiet) - Number(a.quiet) || a.since - b.since)
+    .filter(({ quiet }, index) => {
+      const { held = 0, since = Infinity } = urgent[index] ?? {};
+      return (quiet || held === 0) && now - since >= Math.min(waitMs / 2, quiet ? TURN_MS : Infinity);
+    });
+}

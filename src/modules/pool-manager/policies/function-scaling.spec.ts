@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { backOffMs } from './back-off.js';
-import { planSteps, targetInstances } from './function-scaling.js';
+import { instancesForUsage, planSteps, targetInstances } from './function-scaling.js';
 import { addPeak, highest } from './peak.js';
 
 describe('targetInstances', () => {
@@ -77,4 +77,22 @@ test('a peak is the highest sample within the window', () => {
 
 test('the back-off doubles, up to a bound', () => {
   expect([0, 1, 2, 3, 6, 5000].map(backOffMs)).toEqual([0, 1000, 2000, 4000, 30_000, 30_000]);
+});
+
+test.each([
+  [[0.5], 30, 1],
+  [[0.85], 30, 1],
+  [[1], 30, 2],
+  [[1], 1, 1],
+  [[1, 0.95], 30, 3],
+  [[1, 0.2], 30, 2],
+  [[0.3, 0.3], 30, 1],
+  [[], 30, 0],
+])('instances that are busy for %j of the time, with %d calls at once, should be %d', (shares, calls, wanted) => {
+  expect(
+    instancesForUsage(
+      shares.map((busy) => ({ busy, background: 0 })),
+      calls,
+    ),
+  ).toBe(wanted);
 });

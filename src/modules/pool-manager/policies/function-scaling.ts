@@ -5,22 +5,46 @@ export interface Limits {
   idleMs: number;
 }
 
+/** An instance that is busy for this share of the time keeps its callers waiting, however few they are. */
+const SATURATED = 0.9;
+/** Instances are kept for as long as fewer would be busier than this. */
+const COMFORTABLE = 0.7;
+
+export interface Usage {
+  /** The share of the time in which it could not start a call. */
+  busy: number;
+  /** Calls that go on in `waitUntil`, of which routers know nothing. */
+  background: number;
+}
+
+/** How many instances the work of these should have. No more can help than there are calls at once. */
+export function instancesForUsage(usage: readonly Usage[], callsAtOnce: number): number {
+  const busy = usage.reduce((total, one) => total + one.busy, 0);
+  const most = busy >= usage.length * SATURATED ? Infinity : usage.length;
+  return Math.min(Math.ceil(busy / COMFORTABLE), most, callsAtOnce);
+}
+
 export interface Demand {
   /** Lookups that wait for a first instance. */
   lookups: number;
   queued: number;
   inFlight: number;
+  /** What `instancesForUsage` gives. */
+  forUsage?: number;
   /** The most calls at once within the scale-down delay. */
   recentPeak: number;
   idleMs: number;
 }
 
-/** How many instances a version should have. Only waiting calls add some, and only a lasting lull takes some away. */
+/** How many instances a version should have. Only waiting calls or saturation add some, and only a lasting lull takes some away. */
 export function targetInstances(previous: number, limits: Limits, demand: Demand): number {
   const instancesFor = (calls: number): number => Math.ceil(calls / limits.requestsPerInstance);
   const needed = demand.queued > 0 ? instancesFor(demand.queued + demand.inFlight) : Math.min(demand.lookups, 1);
   const justified = demand.idleMs >= limits.idleMs ? 0 : Math.max(1, instancesFor(demand.recentPeak));
-  return Math.min(Math.max(needed, Math.min(previous, justified), limits.minInstances), limits.maxInstances);
+  return Math.min(
+    Math.max(needed, demand.forUsage ?? 0, Math.min(previous, justified), limits.minInstances),
+    limits.maxInstances,
+  );
 }
 
 export interface Member {

@@ -1,14 +1,25 @@
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
+import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Backend } from '../backends/backend.js';
 import { Drainer } from '../instances/drainer.js';
+import type { Instance } from '../instances/instance.js';
 import { Versions } from '../instances/versions.js';
-import { allocate, type Need } from '../policies/allocation.js';
-import { chooseEvictions } from '../policies/eviction.js';
+import { allocate, byPriority, type Need } from '../policies/allocation.js';
+import { chooseEvictions, chooseHurried } from '../policies/eviction.js';
 import { RouterHub } from '../routers/router-hub.js';
 import { Pools } from './pools.js';
 
 /** Up to this share of the capacity is kept for generic instances, at the cost of long-idle ones. */
 const RESERVE_SHARE = 1 / 8;
+
+/** An instance that is still there this long after it was told to wrap up has a call to finish. */
+const WRAP_UP_MS = 3000;
+
+interface Leaver {
+  instance: Instance;
+  quiet: boolean;
+  since: number;
+}
 
 /** Sizes the pools within the backend's capacity, and makes room when claims find none. */
 @Injectable()
@@ -22,6 +33,7 @@ export class Capacity {
     private readonly versions: Versions,
     private readonly drainer: Drainer,
     private readonly hub: RouterHub,
+    @Inject(CONFIG) private readonly config: Config,
   ) {}
 
   /** Balances after the work at hand, which may be a cold call, and before the backend refills a pool. */
@@ -51,19 +63,35 @@ export class Capacity {
     const reserve = Math.min(minimum, Math.floor(this.backend.capacity * RESERVE_SHARE));
     const spare = { urgent: false, held: 0, since: performance.now() };
     const needs = [...unmet, ...Array.from({ length: Math.max(0, reserve - room) }, () => spare)];
-    if (needs.length > 0) this.evict(needs);
+    // A full cluster has no room below the cap either.
+    const blocked = pools.flatMap((pool) => (pool.lacksRoom ? pool.wish().needs : []));
+    if (needs.length + blocked.length === 0) return;
+    const leaving = this.leaving();
+    if (needs.length > 0) this.evict(needs, leaving);
+    const pressing = [...needs, ...blocked].sort(byPriority);
+    for (const { instance } of chooseHurried(pressing, leaving, this.config.instanceWait * 1000, performance.now())) {
+      this.drainer.hurry(instance);
+    }
   }
 
-  private evict(needs: Need[]): void {
+  /** The draining instances whose room can be counted on. */
+  private leaving(): Leaver[] {
     const now = performance.now();
-    const leaving = { quiet: 0, busy: 0 };
+    return [...this.versions.all()].flatMap((version) =>
+      version.inState('draining').flatMap((instance) => {
+        const { reason, since = now, hurried } = instance.drain ?? {};
+        const quiet = this.hub.loadOf(version.uid).inFlight(instance.id) === 0;
+        const stays = (!quiet && reason === 'spare') || now - (hurried?.first ?? now) > WRAP_UP_MS;
+        return stays ? [] : [{ instance, quiet, since }];
+      }),
+    );
+  }
+
+  private evict(needs: Need[], draining: Leaver[]): void {
+    const now = performance.now();
     const candidates = [];
     for (const version of this.versions.all()) {
       const load = this.hub.loadOf(version.uid);
-      for (const { id, drain } of version.inState('draining')) {
-        if (load.inFlight(id) === 0) leaving.quiet++;
-        else if (drain?.reason !== 'spare') leaving.busy++;
-      }
       const serving = version.inState('serving');
       const busy = version.lookups.size > 0 || load.queued > 0 || serving.some(({ id }) => load.inFlight(id) > 0);
       const idleMs = busy ? undefined : Math.max(0, Math.min(now, this.hub.knownUntil) - version.busyAt);
@@ -79,6 +107,8 @@ export class Capacity {
         });
       }
     }
+    const quiet = draining.filter((one) => one.quiet).length;
+    const leaving = { quiet, busy: draining.length - quiet };
     for (const { instance, owner } of chooseEvictions(needs, candidates, leaving, now)) {
       this.drainer.drain(instance, 'evicted');
       owner.lowerTarget();

@@ -104,3 +104,12 @@ test('says why an environment cannot be run, until it is mended', () => {
   pool.configure(environment());
   expect(pool.unusable).toBeUndefined();
 });
+
+test('a claim that no call waits for has its turn, although other claims keep the pool empty', () => {
+  pool.configure(environment({ pool: { min: 1, max: 1, idleSeconds: 60 } }));
+  claim('calls', { count: 1000 });
+  claim('roll', { urgent: false, held: 1, count: 1000 });
+  pass(11_000);
+  expect(taken.filter((uid) => uid === 'roll')).toHaveLength(2);
+  expect(taken.length).toBeGreaterThan(20);
+});

@@ -1,17 +1,18 @@
 import { messageOf, PlatformError } from '../../../api/errors.js';
 import type { Specialization } from '../../../api/protocol/fetcher.js';
 import type { PoolInfo } from '../../../api/protocol/observations.js';
-import type { VersionRef } from '../../../api/protocol/pool.js';
-import { signTicket } from '../../../api/protocol/ticket.js';
+import { signTicket, type Ticket } from '../../../api/protocol/ticket.js';
 import type { View } from '../../../api/resources/kinds.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance } from '../backends/backend.js';
+import { isLackOfRoom, NoRoom } from '../no-room.js';
 import { byPriority, type Need, type PoolWish } from '../policies/allocation.js';
 import { addPeak, highest, type Peaks } from '../policies/peak.js';
 import { CLAIM_WINDOW_MS, poolDemand, poolSize } from '../policies/pool-scaling.js';
 
 /** Room for the clocks of two machines to differ. */
 export const TICKET_MARGIN_MS = 60_000;
+const PATIENCE_MS = 5000;
 
 export interface Claim extends Need {
   /** How many instances are wanted. */
@@ -35,6 +36,7 @@ export class GenericPool {
   private readonly claims = new Map<string, Claim>();
   private claimedAt: number[] = [];
   private demand: Peaks = [];
+  private turnAt = -Infinity;
   /** What the backend was last told. */
   private size: number | undefined;
   private refusal: string | undefined;
@@ -60,6 +62,18 @@ export class GenericPool {
   /** Whether the problem has been there from the start, as with a missing image, and so is unlikely to pass. */
   get broken(): boolean {
     return this.problem !== undefined && this.workingTemplate !== this.template;
+  }
+
+  get lacksRoom(): boolean {
+    return this.problem !== undefined && isLackOfRoom(this.problem);
+  }
+
+  /** Why a claim has waited in vain. */
+  waitFailed(): PlatformError {
+    const { problem, name, config } = this;
+    if (problem === undefined) return new NoRoom(`No instance became ready within ${config.instanceWait} s.`);
+    const detail = `The environment "${name}" cannot start instances: ${problem}`;
+    return this.lacksRoom ? new NoRoom(detail) : new PlatformError('no_capacity', detail);
   }
 
   configure(environment: View<'environment'> | undefined): void {
@@ -107,9 +121,14 @@ export class GenericPool {
   }
 
   /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
-  specialize(id: string, { name, uid }: VersionRef, stamp: string, signal: AbortSignal): Promise<Specialization> {
+  specialize(
+    id: string,
+    { name, uid, trial }: Pick<Ticket, 'name' | 'uid' | 'trial'>,
+    stamp: string,
+    signal: AbortSignal,
+  ): Promise<Specialization> {
     const expires = Date.now() + TICKET_MARGIN_MS;
-    const ticket = signTicket({ name, uid, purpose: 'run', instance: id, expires }, this.config.token);
+    const ticket = signTicket({ name, uid, trial, purpose: 'run', instance: id, expires }, this.config.token);
     return this.backend.specialize(id, { name, uid, stamp, ticket, signal });
   }
 
@@ -153,11 +172,24 @@ export class GenericPool {
     return [...this.generic.values()].filter(({ template }) => template === this.template);
   }
 
+  /** Waiting calls go first, but every few seconds a claim for `minInstances` or a roll has a turn. */
+  private nextClaim(): [string, Claim] {
+    const now = performance.now();
+    const all = [...this.claims];
+    const passedOver = all.filter(
+      ([, { urgent, since }]) => !urgent && now - Math.max(since, this.turnAt) >= PATIENCE_MS,
+    );
+    if (passedOver.length === 0) return all.reduce((best, next) => (byPriority(next[1], best[1]) < 0 ? next : best));
+    const oldest = passedOver.reduce((best, next) => (next[1].since < best[1].since ? next : best));
+    this.turnAt = oldest[1].since = now;
+    return oldest;
+  }
+
   private serveClaims(): void {
     while (this.claims.size > 0) {
       const [instance] = this.ready();
       if (!instance) return;
-      const [uid, claim] = [...this.claims].reduce((best, next) => (byPriority(next[1], best[1]) < 0 ? next : best));
+      const [uid, claim] = this.nextClaim();
       this.generic.delete(instance.id);
       this.claimedAt.push(performance.now());
       claim.held++;

@@ -1,27 +1,27 @@
 import { Injectable } from '@nestjs/common';
-import type { FunctionStats } from '../../../api/protocol/observations.js';
-import { LATENCY_BUCKETS_MS, type VersionLoad } from '../../../api/protocol/pool.js';
+import { Durations } from '../../../api/protocol/durations.js';
+import type { CallCounts, FunctionStats } from '../../../api/protocol/observations.js';
+import type { VersionLoad } from '../../../api/protocol/pool.js';
 import { Catalog } from '../catalog/catalog.js';
 import { RouterHub } from '../routers/router-hub.js';
-import { percentile } from './percentile.js';
 
 const INTERVAL_MS = 5000;
 const HISTORY_MS = 15 * 60_000;
 /** Totals are kept for the versions of a function that were called last. */
 const MAX_VERSIONS = 20;
 
-interface Interval {
+const NO_CALLS: CallCounts = { calls: 0, errors: 0, refused: 0 };
+
+interface Interval extends CallCounts {
   start: number;
-  calls: number;
-  errors: number;
   coldStarts: number;
-  latency: number[];
+  durations: Durations;
 }
 
 export interface Totals {
   coldStarts: number;
   loadFailures: number;
-  versions: Map<string, { calls: number; errors: number }>;
+  versions: Map<string, CallCounts>;
 }
 
 /** Moves an entry to the end of a map, which so stays in the order of last use. */
@@ -49,15 +49,16 @@ export class FunctionStatistics {
     });
   }
 
-  record({ name, uid, calls, errors, latency }: VersionLoad): void {
+  record({ name, uid, calls, errors, refused = 0, durations = [] }: VersionLoad): void {
     if (calls === 0) return;
     const { versions } = this.totalsOf(name);
     const interval = this.currentInterval(name);
-    for (const counts of [refresh(versions, uid, { calls: 0, errors: 0 }), interval]) {
+    for (const counts of [refresh(versions, uid, { ...NO_CALLS }), interval]) {
       counts.calls += calls;
       counts.errors += errors;
+      counts.refused += refused;
     }
-    interval.latency = interval.latency.map((count, index) => count + (latency[index] ?? 0));
+    interval.durations.merge(durations);
     const [oldest] = versions.keys();
     if (versions.size > MAX_VERSIONS && oldest !== undefined) versions.delete(oldest);
   }
@@ -77,11 +78,11 @@ export class FunctionStatistics {
       epoch: this.hub.epoch,
       versions: [...(this.totals.get(name)?.versions ?? [])].map(([uid, counts]) => ({ uid, ...counts })),
       intervalSeconds: INTERVAL_MS / 1000,
-      series: recent.map(({ start, latency, ...counts }) => ({
+      series: recent.map(({ start, durations, ...counts }) => ({
         time: new Date(start).toISOString(),
         ...counts,
-        p50Ms: percentile(latency, 0.5),
-        p95Ms: percentile(latency, 0.95),
+        p50Ms: durations.percentile(0.5),
+        p95Ms: durations.percentile(0.95),
       })),
     };
   }
@@ -105,8 +106,7 @@ export class FunctionStatistics {
     const start = Date.now() - (Date.now() % INTERVAL_MS);
     let interval = intervals.at(-1);
     if (!interval || interval.start < start) {
-      const latency = Array.from({ length: LATENCY_BUCKETS_MS.length + 1 }, () => 0);
-      interval = { start, calls: 0, errors: 0, coldStarts: 0, latency };
+      interval = { ...NO_CALLS, start, coldStarts: 0, durations: new Durations() };
       if (intervals.push(interval) > HISTORY_MS / INTERVAL_MS) intervals.shift();
     }
     return interval;

@@ -2,16 +2,6 @@ import { expect, test } from '@jest/globals';
 import { pass, startPoolManager } from '../../../../test/support/pool-manager/harness.js';
 import { Metrics } from '../../platform/metrics/metrics.js';
 import { FunctionStatistics } from './function-statistics.js';
-import { percentile } from './percentile.js';
-
-test.each([
-  [[], 0.5, undefined],
-  [[0, 0, 0, 10], 0.5, 7.5],
-  [[90, 0, 0, 0, 10], 0.95, 17.5],
-  [[...Array(15).fill(0), 1], 0.5, 60_000],
-])('percentile(%j, %d) is %s', (counts, share, expected) => {
-  expect(percentile(counts, share)).toBe(expected);
-});
 
 test('counts add up over routers, the series forgets, and a deleted function leaves nothing', async () => {
   const pm = await startPoolManager();
@@ -25,11 +15,14 @@ test('counts add up over routers, the series forgets, and a deleted function lea
   const ref = await pm.deploy('f', { minInstances: 0, idleSeconds: 3600 });
   await pm.lookUp(ref);
   for (const router of routers) {
-    router.has(ref, { calls: 10, errors: 1, latency: [0, 0, 0, 10] });
+    router.has(ref, { calls: 10, errors: 1, durations: [[169, 10]] });
     router.has(ref, {});
   }
-  const versions = [{ uid: ref.uid, calls: 20, errors: 2 }];
-  expect(statistics.of('f')).toMatchObject({ versions, series: [{ calls: 20, errors: 2, coldStarts: 1, p50Ms: 7.5 }] });
+  const versions = [{ uid: ref.uid, calls: 20, errors: 2, refused: 0 }];
+  expect(statistics.of('f')).toMatchObject({
+    versions,
+    series: [{ calls: 20, errors: 2, coldStarts: 1, p50Ms: 7.71 }],
+  });
   expect((await scrape()).split('\n')).toEqual(
     expect.arrayContaining([
       'fission_poolmgr_cold_starts_total{function="f"} 1',

@@ -9,6 +9,7 @@ import { Catalog } from '../catalog/catalog.js';
 import { CONTROLLER_TIMEOUT_MS, Reachability } from '../catalog/reachability.js';
 import { GenericPoolManager } from '../generic-pool-manager.js';
 import { LogTail } from '../logs/log-tail.js';
+import { NoRoom } from '../no-room.js';
 import { PoolMetrics } from '../stats/pool-metrics.js';
 import { within } from '../waiting.js';
 import { Builds } from './builds.js';
@@ -173,7 +174,7 @@ export class PendingSteps {
       else await this.manager.verify(pending, cancel.signal);
       return undefined;
     } catch (error) {
-      if (cancel.signal.aborted) throw error;
+      if (cancel.signal.aborted || error instanceof NoRoom) throw error;
       if (hasCode(error, 'function_load_failed', 'no_capacity')) return explain(error);
       await this.reachability.check();
       if (this.reachability.outage ?? ++job.attempts < MAX_ATTEMPTS) throw error;

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type ErrorCode, PlatformError } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
 import type { LookupResult } from '../../../api/protocol/pool.js';
 import type { Instance } from '../instances/instance.js';
 import type { VersionService, Waiter } from '../instances/version-service.js';
@@ -86,6 +87,7 @@ export class Call implements Waiter, BodyOwner, Caller {
 
   wait(): void {
     this.trace?.queued();
+    this.body?.readAhead();
     clearTimeout(this.deadline);
     const expire = (): void =>
       this.turnAway(new PlatformError('no_capacity', `No instance took the call within ${this.host.waitMs / 1000} s.`));
@@ -105,6 +107,7 @@ export class Call implements Waiter, BodyOwner, Caller {
       this.arrival.kind = 'plain';
       this.response.writeContinue();
     }
+    if (this.owner && HEADER.timerName in this.request.headers) this.response.setHeader(HEADER.instance, id);
     this.attempt = new Attempt(this, instance, version.timeoutSeconds * 1000);
     const headers = requestHeaders(this, destination, version, this.trace?.sending(id));
     this.attempt.transport.send(native ? destination.url : urlForPlainImage(destination.url), headers);

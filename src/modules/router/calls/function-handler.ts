@@ -90,7 +90,8 @@ export class FunctionHandler implements CallHost {
     if (destination) this.metrics.of(destination.function.name)?.countCall(status, code, ms);
     else if (code) this.metrics.countUnrouted(code);
     // A call that nobody waited for says nothing about a canary, least of all that it is good.
-    if (status !== HUNG_UP) assignment?.service.count(ms, status >= 500);
+    if (status === HUNG_UP) return;
+    assignment?.service.count(ms, code === 'too_many_requests' ? 'refused' : status >= 500 ? 'failed' : 'answered');
   }
 
   private readonly route = (call: Call): void => {

@@ -7,9 +7,12 @@ const CHUNK_OVERHEAD = 128;
 /** The memory that all calls share for bodies that may have to be sent again. */
 export class ReplayBudget {
   readonly perCall: number;
+  /** What calls that wait leave to those that run. */
+  readonly reserved: number;
 
   constructor(public free: number) {
     this.perCall = free / 4;
+    this.reserved = free / 2;
   }
 }
 
@@ -51,8 +54,7 @@ export class RequestBody {
       this.whole = this.request.read() as Buffer;
       return this.whole;
     }
-    if (!this.reading) this.request.pause().on('data', this.onData.bind(this)).on('end', this.onEnd.bind(this));
-    this.reading = true;
+    this.listen();
 
     // Nothing is read before the attempt asks, so one that fails sooner costs none of the budget.
     const outlet = new Readable({
@@ -64,6 +66,13 @@ export class RequestBody {
     if (this.request.readableEnded) outlet.push(null);
     this.outlet = outlet;
     return outlet;
+  }
+
+  /** For a call that waits. That its caller has hung up shows only behind all that the caller has sent. */
+  readAhead(): void {
+    if (this.whole || this.request.complete || !this.hasRoomAhead) return;
+    this.listen();
+    this.request.resume();
   }
 
   /** Stops reading until the next `open`. */
@@ -87,6 +96,16 @@ export class RequestBody {
     this.request.resume();
   }
 
+  private get hasRoomAhead(): boolean {
+    const { free, reserved, perCall } = this.budget;
+    return this.replayable && free > reserved && Math.max(this.length ?? 0, this.charged) < perCall;
+  }
+
+  private listen(): void {
+    if (!this.reading) this.request.pause().on('data', this.onData.bind(this)).on('end', this.onEnd.bind(this));
+    this.reading = true;
+  }
+
   private onData(chunk: Buffer): void {
     this.received += chunk.length;
     if (this.received > this.owner.maxBodyBytes) {
@@ -94,7 +113,7 @@ export class RequestBody {
       return;
     }
     this.keep(chunk);
-    if (!this.outlet?.push(chunk)) this.request.pause();
+    if (!(this.outlet?.push(chunk) ?? this.hasRoomAhead)) this.request.pause();
   }
 
   private onEnd(): void {
@@ -104,7 +123,9 @@ export class RequestBody {
   private keep(chunk: Buffer): void {
     if (!this.kept) return;
     const cost = chunk.length + CHUNK_OVERHEAD;
-    if (cost > this.budget.free || Math.max(this.length ?? 0, this.charged + cost) > this.budget.perCall) {
+    const isOver = cost > this.budget.free || Math.max(this.length ?? 0, this.charged + cost) > this.budget.perCall;
+    // With no attempt to take it, this is the only copy.
+    if (isOver && this.outlet) {
       this.forget();
       return;
     }

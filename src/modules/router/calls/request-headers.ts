@@ -11,6 +11,8 @@ export interface Peer {
   address: string;
   /** Whether what it says about the original caller is believed. */
   trusted: boolean;
+  /** Takes from a trusted peer's `X-Forwarded-For` what the original caller may have made up. */
+  vouchedPart?: (chain: string) => string;
 }
 
 export interface Caller {
@@ -60,7 +62,8 @@ export function requestHeaders(
   }
 
   const said = (peer.trusted ? request.headers : NOTHING) as Partial<Record<string, string>>;
-  const chain = said['x-forwarded-for'];
+  const given = said['x-forwarded-for'];
+  const chain = given && (peer.vouchedPart?.(given) ?? given);
   const prefix = (said['x-forwarded-prefix']?.replace(/\/$/, '') ?? '') + destination.prefix;
   headers.push('x-forwarded-for', chain ? `${chain}, ${peer.address}` : peer.address);
   headers.push('x-forwarded-host', said['x-forwarded-host'] ?? target.host);

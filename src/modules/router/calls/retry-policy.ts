@@ -25,7 +25,7 @@ export function whyUnsent(error: unknown): 'unreachable' | 'exhausted' {
 /** A call runs at most once: it is sent again only if it provably never reached user code, and its body is at hand. */
 export function judge({ type, detail }: Failure, replayable: boolean): Verdict {
   if (type === 'crashed') return { error: 'function_crashed', penalty: 'pause', incident: 'crashed' };
-  if (type === 'timeout') return { error: 'function_timeout', incident: 'timeout' };
+  if (type === 'timeout') return { error: 'function_timeout', penalty: 'suspect', incident: 'timeout' };
   const error = replayable ? undefined : 'no_capacity';
   if (type === 'exhausted' || (type === 'refused' && detail === 'busy')) return { error, penalty: 'back-off' };
   if (type === 'refused' && detail === 'draining') return { error, penalty: 'shun' };

@@ -4,6 +4,8 @@ import { Connections } from './connections.js';
 const BUSY_STEP_MS = 10;
 /** Long enough for a dying process to have closed its port, so that the next call is refused and not lost. */
 const CRASH_PAUSE_MS = 50;
+/** The pool manager takes a suspect out of the set within milliseconds, and puts it back if it is healthy. */
+const SUSPECT_MS = 1000;
 /** By then the pool manager has removed the instance, or the fault has passed. */
 const SHUN_MS = 2000;
 /** How often a router with a queue leaves a place open: for long enough that one which is backing off tries it. */
@@ -11,7 +13,7 @@ const TURN_MS = 2000;
 const OPEN_MS = 2 * BUSY_STEP_MS;
 
 /** What the router does about an instance that has let a call down. */
-export type Penalty = 'back-off' | 'pause' | 'shun';
+export type Penalty = 'back-off' | 'pause' | 'suspect' | 'shun';
 
 /** One instance, as this router sees it. */
 export class Instance {
@@ -41,9 +43,20 @@ export class Instance {
       this.holdAt(Math.min(this.ceiling, this.inFlight - 1), BUSY_STEP_MS * (0.5 + Math.random()), 1, limit);
       return;
     }
+    if (penalty === 'suspect') {
+      this.holdAt(0, SUSPECT_MS, 1, limit);
+      return;
+    }
     this.connections.closeIdle();
     this.shunned = penalty === 'shun';
     this.holdAt(0, this.shunned ? SHUN_MS : CRASH_PAUSE_MS, 1, limit);
+  }
+
+  /** The pool manager lists it again. */
+  reinstate(): void {
+    if (this.shunned) return;
+    clearTimeout(this.timer);
+    this.ceiling = Infinity;
   }
 
   /** For a place that has just come free. Filled at once each time, it would never reach another router's queue. */

@@ -1,7 +1,7 @@
 import type { PlatformError } from '../../../api/errors.js';
+import { Durations } from '../../../api/protocol/durations.js';
 import type { Endpoint, LookupResult, VersionLoad, VersionRef } from '../../../api/protocol/pool.js';
 import type { Version } from '../routes/version-cache.js';
-import { Histogram } from '../telemetry/histogram.js';
 import { leastBusy } from './balance.js';
 import { CallQueue } from './call-queue.js';
 import { Instance } from './instance.js';
@@ -41,8 +41,10 @@ export class VersionService<W extends Waiter = Waiter> {
   private pumping = false;
   private reportedQueue = 0;
   private peak = 0;
+  private calls = 0;
   private errors = 0;
-  private latency = new Histogram();
+  private refused = 0;
+  private durations = new Durations();
 
   constructor(
     readonly ref: VersionRef,
@@ -104,19 +106,22 @@ export class VersionService<W extends Waiter = Waiter> {
     if (this.queue.size > 0) this.pump();
   }
 
-  count(ms: number, failed: boolean): void {
-    this.latency.observe(ms);
-    if (failed) this.errors++;
+  count(ms: number, outcome: 'answered' | 'failed' | 'refused'): void {
+    this.calls++;
+    if (outcome === 'failed') this.errors++;
+    if (outcome === 'refused') this.refused++;
+    else this.durations.add(ms);
   }
 
   setInstances(endpoints: readonly Endpoint[]): void {
     const known = new Map([...this.instances, ...this.leaving].map((instance) => [instance.endpoint.id, instance]));
-    this.leaving.clear();
     this.instances = endpoints.map((endpoint) => {
       const instance = known.get(endpoint.id) ?? new Instance(endpoint, () => this.pump());
+      if (this.leaving.has(instance)) instance.reinstate();
       known.delete(endpoint.id);
       return instance;
     });
+    this.leaving.clear();
     for (const instance of known.values()) {
       if (instance.inFlight > 0) this.leaving.add(instance);
       else instance.close();
@@ -126,15 +131,15 @@ export class VersionService<W extends Waiter = Waiter> {
 
   /** What has happened since the last time, if anything. */
   takeLoad(): VersionLoad | undefined {
-    const { errors, latency } = this;
+    const { calls, errors, refused, durations } = this;
     const peak = Math.max(this.peak, this.inFlight + this.queue.size);
-    if (peak + latency.count === 0) return undefined;
+    if (peak + calls === 0) return undefined;
     const working = [...this.instances, ...this.leaving].filter((instance) => instance.inFlight > 0);
     const inFlight = Object.fromEntries(working.map((instance) => [instance.endpoint.id, instance.inFlight]));
     this.reportedQueue = this.queue.size;
     this.peak = this.inFlight + this.queue.size;
-    this.errors = 0;
-    this.latency = new Histogram();
+    this.calls = this.errors = this.refused = 0;
+    this.durations = new Durations();
     const { name, uid } = this.ref;
     return {
       name,
@@ -142,9 +147,11 @@ export class VersionService<W extends Waiter = Waiter> {
       queued: this.queue.size,
       inFlight,
       peak,
-      calls: latency.count,
+      calls,
       errors,
-      latency: latency.buckets,
+      refused,
+      durations: durations.toList(),
+      latency: [],
     };
   }
 

@@ -2,6 +2,7 @@ import { type BeforeApplicationShutdown, Inject, Injectable, type OnModuleInit }
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { BurstGate } from '../../../api/burst-gate.js';
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
@@ -16,7 +17,6 @@ import { MutableRouter } from '../routes/mutable-router.js';
 import { parseTarget, type RequestTarget } from '../routes/request-target.js';
 import type { Destination } from '../routes/route.js';
 import { RouterMetrics } from '../telemetry/router-metrics.js';
-import { BurstGate } from './burst-gate.js';
 import { Peers } from './peers.js';
 import { answerInProgress, awaitTurn } from './pipelining.js';
 import { Upgrades } from './upgrades.js';

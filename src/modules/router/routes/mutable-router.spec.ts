@@ -97,7 +97,7 @@ test('any text survives as a parameter', () => {
   fc.assert(
     fc.property(texts, (text) => {
       const { headers } = destination({ urlpattern: '/p/{userId}' }, `/p/${encodeURIComponent(text)}?q=/x`);
-      expect(headers).toEqual(['X-Fission-Params-userId', encodeURIComponent(text)]);
+      expect(headers).toEqual(['x-fission-route', '/p/{userId}', 'X-Fission-Params-userId', encodeURIComponent(text)]);
     }),
     SEED,
   );
@@ -135,7 +135,7 @@ test.each([
   ['/exact', '/exact/?q', '/exact', '/?q', undefined],
 ])('stripPrefix on %s cuts %s', (urlpattern, url, prefix, seen, rest) => {
   const found = destination({ urlpattern, stripPrefix: true }, url);
-  expect([found.prefix, found.url, found.headers.at(-1)]).toEqual([prefix, seen, rest]);
+  expect([found.prefix, found.url, found.headers.slice(2).at(-1)]).toEqual([prefix, seen, rest]);
 });
 
 test.each(['/a/../b', '/a/%2e%2E/b', '/./a', '*'])('refuses the path %s', (url) => {

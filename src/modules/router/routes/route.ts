@@ -1,4 +1,5 @@
 import { PlatformError } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
 import type { View } from '../../../api/resources/kinds.js';
 import type { FunctionReference } from '../../../api/resources/resource.js';
 import { parsePattern, type Pattern } from '../../../api/routing/pattern.js';
@@ -30,6 +31,7 @@ export class Route {
   readonly cors: CorsPolicy | undefined;
   readonly functions: FunctionReference[];
   private readonly backends: WeightedChoice<FunctionReference>;
+  private readonly outline: string;
   private readonly parameters: { index: number; header: string; rest: boolean }[];
 
   constructor(private readonly trigger: View<'httptrigger'>) {
@@ -37,6 +39,7 @@ export class Route {
     this.name = trigger.metadata.name;
     this.host = hostName(trigger.host ?? '');
     this.pattern = parsePattern(trigger.urlpattern);
+    this.outline = outlineOf(this.pattern);
     this.methods = (trigger.methods ?? []).map((method) => method.toUpperCase());
     this.cors = trigger.cors && new CorsPolicy(trigger.cors, this.methods);
     this.functions = backends.map((backend) => backend.function);
@@ -56,7 +59,7 @@ export class Route {
       function: reference,
       url: target.url,
       prefix: '',
-      headers: [],
+      headers: [HEADER.route, this.outline],
       cors: this.cors?.headers(origin),
       pattern: this.trigger.urlpattern,
     };
@@ -70,6 +73,16 @@ export class Route {
     }
     return destination;
   }
+}
+
+/** A pattern as API Gateway would write it, such as `/items/{id}/{rest+}`. The Buffer mends a lone surrogate. */
+function outlineOf({ segments }: Pattern): string {
+  const parts = segments.map((segment) =>
+    segment.type === 'literal'
+      ? encodeURIComponent(Buffer.from(segment.text).toString())
+      : `{${segment.name}${segment.type === 'rest' ? '+' : ''}}`,
+  );
+  return `/${parts.join('/')}`;
 }
 
 /** The path after `count` segments, with its slashes as they are and each segment percent-encoded. */

@@ -1,6 +1,5 @@
 import type { ErrorCode } from '../../../api/errors.js';
-import { LATENCY_BUCKETS_MS } from '../../../api/protocol/pool.js';
-import { Histogram } from './histogram.js';
+import { Histogram, LATENCY_BUCKETS_MS } from './histogram.js';
 
 /** The status that a call is counted under when its caller left before any answer. */
 export const HUNG_UP = 0;

@@ -1,4 +1,5 @@
-import { LATENCY_BUCKETS_MS } from '../../../api/protocol/pool.js';
+/** Upper bounds of the buckets that Prometheus gets. */
+export const LATENCY_BUCKETS_MS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
 
 /** Durations, counted by `LATENCY_BUCKETS_MS`. The buckets are not cumulative, and a last one takes the rest. */
 export class Histogram {

@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import type { CodeFormat, UnpackLimits } from '../../../api/protocol/internal.js';
 import type { RuntimeName } from '../../../api/resources/defaults.js';
 import { hasDependencies, isTypeScriptSource, listsRequirements, parseManifest } from '../../../api/project.js';
+import { encodingProblem, isOwnSource, MAX_SOURCE_BYTES } from './encoding.js';
 import { collect } from './entry.js';
 import { detectFormat, HEAD_BYTES } from './format.js';
 import { type ArchiveFormat, walkArchive } from './walk.js';
@@ -11,6 +12,8 @@ export interface CodeInspection {
   format: CodeFormat;
   /** The runtimes whose built-in builder has work to do. */
   buildsFor: RuntimeName[];
+  /** About the first source file that is not UTF-8. */
+  misencoded?: string | undefined;
 }
 
 const MANIFEST = /^([^/]+\/)?(package\.json|requirements\.txt)$/;
@@ -25,7 +28,10 @@ export async function inspectCode(
 ): Promise<CodeInspection> {
   const format = detectFormat(await buffer(createReadStream(file, { end: HEAD_BYTES - 1 })), filename);
   if (format !== 'file') return readArchive(format);
-  return { format, buildsFor: isTypeScriptSource(filename ?? '') ? ['node'] : [] };
+  const mayBeSource = !filename?.includes('.') || isOwnSource(filename);
+  const bytes = mayBeSource ? await buffer(createReadStream(file, { end: MAX_SOURCE_BYTES })) : undefined;
+  const misencoded = bytes && bytes.length <= MAX_SOURCE_BYTES ? encodingProblem(filename, bytes) : undefined;
+  return { format, buildsFor: isTypeScriptSource(filename ?? '') ? ['node'] : [], misencoded };
 }
 
 /** The slow part of `inspectCode`, which its caller may run on another thread. */
@@ -36,8 +42,12 @@ export async function inspectArchive(job: {
 }): Promise<CodeInspection> {
   const { file, format, limits } = job;
   const withoutWork = new Set<string>();
+  let misencoded: string | undefined;
   const { entries, top } = await walkArchive(file, format, limits, (entry) => {
     withoutWork.delete(entry.path);
+    if (entry.type === 'file' && entry.size <= MAX_SOURCE_BYTES && isOwnSource(entry.path)) {
+      return collect((bytes) => (misencoded ??= encodingProblem(entry.path, bytes)));
+    }
     if (entry.type !== 'file' || !MANIFEST.test(entry.path) || entry.size > MAX_MANIFEST_BYTES) return undefined;
     return collect((bytes) => {
       if (!asksForPackages(entry.path, bytes)) withoutWork.add(entry.path);
@@ -53,7 +63,7 @@ export async function inspectArchive(job: {
   const buildsFor: RuntimeName[] = [];
   if (hasTypeScript || needs('package.json', 'node_modules')) buildsFor.push('node');
   if (needs('requirements.txt', '.packages')) buildsFor.push('python');
-  return { format, buildsFor };
+  return { format, buildsFor, misencoded };
 }
 
 function asksForPackages(path: string, bytes: Buffer): boolean {

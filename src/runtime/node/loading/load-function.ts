@@ -7,6 +7,7 @@ import type { Packs } from '../pack/packs.js';
 import type { LoadedFunction } from '../server/language.js';
 import { waitWhile, watchBackgroundWork } from '../server/wait.js';
 import { serveFission } from '../signatures/fission.js';
+import { isLambdaHandler } from '../signatures/guess.js';
 import { findEntrypoint } from './entrypoint.js';
 import { exportNames, isFunction, member, namedExport, pickExport, recognize } from './exports.js';
 import { enterFunctionFolder } from './function-folder.js';
@@ -16,7 +17,12 @@ import { ListenTakeover } from './listen-takeover.js';
 /** How long an app that exports nothing may take to call `listen`, as long as it is busy with something. */
 const LISTEN_WAIT_MS = 15_000;
 
-async function adapt(signature: Signature, handler: unknown, order: SpecializeRequest): Promise<LoadedFunction> {
+async function adapt(
+  signature: Signature,
+  handler: unknown,
+  order: SpecializeRequest,
+  exportedAsHandler: boolean,
+): Promise<LoadedFunction> {
   if (signature === 'fetch') return (await import('../signatures/fetch.js')).serveFetch(handler);
   if (!isFunction(handler)) {
     throw new FunctionFault(
@@ -24,7 +30,7 @@ async function adapt(signature: Signature, handler: unknown, order: SpecializeRe
     );
   }
   if (signature === 'lambda') return (await import('../signatures/lambda.js')).serveLambda(handler, order.fission);
-  return serveFission(handler);
+  return serveFission(handler, order.fission?.signature ? undefined : { exportedAsHandler });
 }
 
 function nothingToServe(file: string, exports: unknown): FunctionFault {
@@ -57,14 +63,16 @@ export async function loadFunction(order: SpecializeRequest, packs: Packs): Prom
 
   const serves = (server: Server) => server === handler || server.listeners('request').some((own) => own === handler);
   const listens = takeover.server !== undefined && (handler === undefined || serves(takeover.server));
-  const signature = declared ?? (listens ? 'http' : recognize(handler)) ?? 'fission';
-  if (signature === 'fission') takeover.giveBack();
+  const exportedAsHandler = handler === namedExport(exports, 'handler');
+  const isLambda = exportedAsHandler && isFunction(handler) && isLambdaHandler(handler);
+  const signature = declared ?? (listens ? 'http' : recognize(handler)) ?? (isLambda ? 'lambda' : 'fission');
+  if (signature === 'fission' || signature === 'lambda') takeover.giveBack();
   else takeover.limitTo(serves);
 
   const loaded =
     signature === 'http'
       ? (await import('../signatures/http.js')).serveHttp(handler, takeover)
-      : await adapt(signature, handler, order);
+      : await adapt(signature, handler, order, exportedAsHandler);
   const hook = namedExport(exports, 'onShutdown') ?? member(handler, 'onShutdown');
   if (isFunction(hook)) loaded.onShutdown = hook;
   recorder?.loaded(isModule);

@@ -27,7 +27,9 @@ const PAUSE_MS = { first: 100, later: 400 };
 
 function keyOfThisNode(): string {
   const home = process.cwd();
-  const settings = [NODE_OPTIONS, NODE_PATH, nameShape(home), nameShape(url.pathToFileURL(home).href)];
+  // It changes with V8's flags, such as a memory limit's.
+  const v8Tag = process.getBuiltinModule('node:v8').cachedDataVersionTag();
+  const settings = [v8Tag, NODE_OPTIONS, NODE_PATH, nameShape(home), nameShape(url.pathToFileURL(home).href)];
   const checksum = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(settings)).toString(16);
   return `${PACK_FORMAT}/node-${process.versions.node}-${process.arch}/${checksum}`;
 }

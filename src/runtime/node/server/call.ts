@@ -9,6 +9,13 @@ import { answerProblem, type RuntimeResponse } from './response.js';
 /** How long an abandoned call keeps its slot, so that code which heeds its signal ends before the next call starts. */
 const ABORT_GRACE_MS = 1000;
 
+/** What a call tells its instance. */
+export interface CallOwner {
+  release(call: Call): void;
+  /** The promise never rejects. */
+  keepRunning(call: Call, work: Promise<unknown>): void;
+}
+
 /** One request, from its admission until its slot is free again. */
 export class Call {
   readonly id: string | undefined;
@@ -22,7 +29,7 @@ export class Call {
   constructor(
     readonly request: IncomingMessage,
     readonly response: RuntimeResponse,
-    private readonly release: () => void,
+    private readonly owner: CallOwner,
   ) {
     this.id = request.headers[HEADER.requestId] as string | undefined;
     response.on('close', () => this.closed());
@@ -33,6 +40,14 @@ export class Call {
     this.controller ??= new AbortController();
     if (this.aborted) this.controller.abort();
     return this.controller.signal;
+  }
+
+  /** Has the call count as running until the work has settled. It needs no `this`. */
+  get waitUntil(): (work: unknown) => void {
+    return (work) => {
+      const report = (error: unknown) => log('stderr', describeError(error).stack, this.id);
+      this.owner.keepRunning(this, Promise.resolve(work).catch(report));
+    };
   }
 
   /** Whether it is too late to start a reply. */
@@ -70,13 +85,13 @@ export class Call {
     this.aborted = !this.response.writableEnded;
     if (this.aborted && !this.settled && !this.response.headersSent) {
       this.grace = setTimeout(() => this.endGrace(), ABORT_GRACE_MS);
-    } else this.release();
+    } else this.owner.release(this);
     if (this.aborted) this.controller?.abort();
   }
 
   private endGrace(): void {
     clearTimeout(this.grace);
     this.grace = undefined;
-    this.release();
+    this.owner.release(this);
   }
 }

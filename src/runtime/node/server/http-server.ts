@@ -1,5 +1,6 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { AddressInfo, ListenOptions, Socket } from 'node:net';
+import { BurstGate } from '../../../api/burst-gate.js';
 import { RUNTIME_KEEP_ALIVE_MS } from '../../../api/protocol/runtime.js';
 import { http, net } from '../builtins.js';
 import { Instance } from './instance.js';
@@ -13,6 +14,8 @@ export interface RuntimeServer {
   instance: Instance;
   server: Pick<Server, 'close'>;
   port: number;
+  /** From now on, the server and its connections do not keep the event loop alive. */
+  unref: () => void;
 }
 
 function upgrade(instance: Instance, request: IncomingMessage, socket: Socket, head: Buffer): void {
@@ -46,12 +49,24 @@ export async function listen(language: Language, address: ListenOptions): Promis
     maxHeaderSize: MAX_HEADER_BYTES,
     requireHostHeader: false,
   };
-  const server = http.createServer(options, (request, response) =>
-    instance.serve(request, response as RuntimeResponse),
-  );
+  const gate = new BurstGate();
+  const server = http.createServer(options, (request, response) => {
+    if (!gate.closed) instance.serve(request, response as RuntimeResponse);
+    else gate.hold(() => response.destroyed || instance.serve(request, response as RuntimeResponse));
+  });
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => {
+    // A first call has no crowd behind it, and does not wait for one.
+    if (instance.calls.lastAt > 0) gate.onConnection();
+    sockets.add(socket.once('close', () => sockets.delete(socket)));
+  });
+  const unref = () => {
+    server.unref().on('connection', (socket) => socket.unref());
+    for (const socket of sockets) socket.unref();
+  };
   await new Promise<void>((resolve, reject) => {
     // The `listen` of HTTP servers is taken over for functions that call it.
     net.Server.prototype.listen.call(server.once('error', reject), { ...address, backlog: 4096 }, resolve);
   });
-  return { instance, server, port: (server.address() as AddressInfo).port };
+  return { instance, server, unref, port: (server.address() as AddressInfo).port };
 }

@@ -9,13 +9,16 @@ import {
   type RuntimeState,
   SPECIALIZE_PATH,
   type SpecializeRequest,
+  WRAP_UP,
 } from '../../../api/protocol/runtime.js';
+import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
 import { callTracker } from '../logs/call-tracker.js';
 import { describeError } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
 import { Call } from './call.js';
 import type { Language, LoadedFunction } from './language.js';
 import { answer, answerProblem, type RuntimeResponse } from './response.js';
+import { RunningCalls } from './running-calls.js';
 import { checkIsFetcher, readSpecializeRequest } from './specialize-request.js';
 
 const NATIVE = { [RUNTIME_HEADER.native]: '1' };
@@ -24,25 +27,29 @@ const NATIVE = { [RUNTIME_HEADER.native]: '1' };
 export class Instance {
   loaded: LoadedFunction | undefined;
   settings: SpecializeRequest['fission'];
-  draining = false;
-  calls = 0;
-  lastCallAt = 0;
+  drainingSince: number | undefined;
+  /** It is draining, and its room is needed. */
+  wrappingUp = false;
+  readonly calls = new RunningCalls();
   /** Set while a function loads: an exception that nothing catches then fails the load. */
   failLoad: ((error: unknown) => void) | undefined;
   private sockets = 0;
   private claimed = false;
-  private hasAnswered = false;
 
   constructor(
     private readonly language: Language,
     private readonly onLoaded: (loaded: LoadedFunction) => void,
   ) {}
 
+  get draining(): boolean {
+    return this.drainingSince !== undefined;
+  }
+
   serve(request: IncomingMessage, response: RuntimeResponse): void {
     if (!this.admit(request, response)) return;
-    this.calls++;
-    this.lastCallAt = Date.now();
-    callTracker.run(new Call(request, response, this.release), this.start);
+    const call = new Call(request, response, this.calls);
+    this.calls.add(call);
+    callTracker.run(call, this.start);
   }
 
   /** Counts an upgraded connection as a call in flight. */
@@ -56,7 +63,9 @@ export class Instance {
     const { headers } = request;
     // The router names a version in every call, so none of its calls is taken for a request to the runtime.
     const uid = headers[HEADER.functionUid];
-    if (headers[RUNTIME_HEADER.probe] !== undefined) this.answerProbe(response);
+    const probe = headers[RUNTIME_HEADER.probe];
+    if (probe === WRAP_UP) this.wrappingUp = this.draining;
+    if (probe !== undefined) this.answerProbe(response);
     else if (uid === undefined && !this.loaded && request.url === '/healthz') this.answerProbe(response);
     else if (uid === undefined && request.url === SPECIALIZE_PATH && request.method === 'POST') {
       this.specialize(request).then(
@@ -82,11 +91,6 @@ export class Instance {
     return false;
   }
 
-  private readonly release = (): void => {
-    this.calls--;
-    this.hasAnswered = true;
-  };
-
   private readonly start = (call: Call): void => {
     try {
       this.loaded?.handle(call);
@@ -99,18 +103,23 @@ export class Instance {
     const { settings } = this;
     if (!this.loaded || (settings && uid !== undefined && uid !== settings.uid)) return 'version';
     if (this.draining) return 'draining';
-    return settings && this.calls + this.sockets >= settings.requestsPerInstance ? 'busy' : undefined;
+    return settings && this.calls.size + this.sockets >= settings.requestsPerInstance ? 'busy' : undefined;
   }
 
   private answerProbe(response: RuntimeResponse): void {
-    const state: RuntimeState = { uid: this.loaded && this.settings?.uid, inFlight: this.calls + this.sockets };
+    const state: RuntimeState = {
+      uid: this.loaded && this.settings?.uid,
+      inFlight: this.calls.size + this.sockets,
+      background: this.calls.background,
+      busyMs: Math.round(performance.eventLoopUtilization().active),
+    };
     if (!this.claimed) state.packs = this.language.preparation?.support;
     answer(response, 200, { ...NATIVE, 'content-type': 'application/json' }, JSON.stringify(state));
   }
 
   private async record(request: IncomingMessage): Promise<Buffer | undefined> {
     checkIsFetcher(request);
-    return this.language.preparation?.record(() => this.hasAnswered);
+    return this.language.preparation?.record(() => this.calls.hasAnswered);
   }
 
   private async specialize(request: IncomingMessage): Promise<void> {
@@ -118,6 +127,7 @@ export class Instance {
     if (this.claimed) throw new PlatformError('in_use', 'This instance has already been given a function.');
     this.claimed = true;
     this.settings = order.fission;
+    this.calls.timeoutSeconds = (order.fission ?? FUNCTION_DEFAULTS).timeoutSeconds;
     try {
       Object.assign(process.env, order.fission?.env);
       this.loaded = await new Promise<LoadedFunction>((resolve, reject) => {

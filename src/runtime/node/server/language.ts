@@ -8,8 +8,8 @@ export interface LoadedFunction {
   handle: (call: Call) => void;
   /** Set while the function takes WebSocket upgrades. */
   readonly upgrade?: ((request: IncomingMessage, socket: Duplex, head: Buffer) => void) | undefined;
-  /** Waits for work that goes on after a reply. */
-  finishBackground?: () => Promise<unknown>;
+  /** Whether work goes on that the event loop does not know of. */
+  isWorking?: () => boolean;
   onShutdown?: () => unknown;
 }
 

@@ -32,10 +32,10 @@ export async function runRuntime(language: Language): Promise<void> {
   });
   callTracker.rest();
   try {
-    const { instance, port } = await listen(language, { host, port: wanted });
-    containStrayErrors(instance);
-    stopWhenAsked(instance);
-    writeFrame({ type: 'listening', port });
+    const server = await listen(language, { host, port: wanted });
+    containStrayErrors(server.instance);
+    stopWhenAsked(server);
+    writeFrame({ type: 'listening', port: server.port });
   } catch (error) {
     fs.writeSync(2, `The runtime cannot listen on ${host}:${wanted}: ${messageOf(error)}\n`);
     process.exit(1);

@@ -1,8 +1,7 @@
 import { PlatformError } from '../../../api/errors.js';
 import { stream } from '../builtins.js';
 import { isFunction, member } from '../loading/exports.js';
-import { describeError, FunctionFault } from '../logs/describe-error.js';
-import { log } from '../logs/frames.js';
+import { FunctionFault } from '../logs/describe-error.js';
 import type { Call } from '../server/call.js';
 import type { LoadedFunction } from '../server/language.js';
 import { hasBody } from '../server/read-body.js';
@@ -43,17 +42,7 @@ function toWebRequest(call: Call): Request {
 export function serveFetch(app: unknown): LoadedFunction {
   const fetch = member(app, 'fetch') ?? app;
   if (!isFunction(fetch)) throw new FunctionFault('The signature "fetch" needs "export default { fetch(request) }".');
-  const background = new Set<Promise<unknown>>();
-
-  const contextOf = (call: Call) => ({
-    waitUntil(work: unknown) {
-      const watched: Promise<unknown> = Promise.resolve(work)
-        .catch((error: unknown) => log('stderr', describeError(error).stack, call.id))
-        .finally(() => background.delete(watched));
-      background.add(watched);
-    },
-    passThroughOnException: () => undefined,
-  });
+  const contextOf = ({ waitUntil }: Call) => ({ waitUntil, passThroughOnException: () => undefined });
 
   const handle = (call: Call) => {
     let request: Request;
@@ -72,5 +61,5 @@ export function serveFetch(app: unknown): LoadedFunction {
     call.response.on('close', () => request);
     invoke(call, () => fetch.call(app, request, process.env, contextOf(call)), send);
   };
-  return { handle, finishBackground: () => Promise.all(background) };
+  return { handle };
 }

@@ -78,6 +78,10 @@ export class Context {
     return (this.#response ??= extendResponse(this.#call));
   }
 
+  get waitUntil(): Call['waitUntil'] {
+    return this.#call.waitUntil;
+  }
+
   get signal(): AbortSignal {
     return this.#call.signal;
   }

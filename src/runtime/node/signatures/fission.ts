@@ -1,10 +1,10 @@
-import type { Signature } from '../../../api/resources/defaults.js';
 import { type AnyFunction, member } from '../loading/exports.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
 import type { Call } from '../server/call.js';
 import type { LoadedFunction } from '../server/language.js';
 import { Context } from './fission-context.js';
+import { isLambdaResult, likelySignature } from './guess.js';
 import { invoke, withBody } from './invoke.js';
 import { isWebResponse, sendBody, sendJson, sendWebResponse, setHeaders } from './send-reply.js';
 
@@ -50,32 +50,36 @@ function isMeantAsReply(value: unknown): boolean {
   return isData || Buffer.isBuffer(value) || isWebResponse(value);
 }
 
-/** Judges by the names of its parameters whether a function was written for another signature. */
-function suggestSignature(handler: AnyFunction): string | undefined {
-  const [, first = '', second = ''] = /^[^(=]*?\(?\s*(\w+)\s*(?:,\s*(\w+)|\)|=>)/.exec(String(handler)) ?? [];
-  let likely: Signature | undefined;
-  if (/^_?res(ponse)?$/.test(second)) likely = 'http';
-  else if (/^_?(event|evt)$/.test(first)) likely = 'lambda';
-  else if (/^_?req(uest)?$/.test(first)) likely = 'fetch';
-  return likely && `The function looks written for the "${likely}" signature: if so, set its signature to "${likely}".`;
-}
+const LAMBDA_RESULT =
+  'The function returned a statusCode, as a Lambda handler does. Set its signature to "lambda" (--signature lambda), ' +
+  'or to "fission" to have the object sent as JSON.';
 
-export function serveFission(handler: AnyFunction): LoadedFunction {
-  const hint = suggestSignature(handler);
+/** `assumed` is given when the signature was not set. */
+export function serveFission(handler: AnyFunction, assumed?: { exportedAsHandler: boolean }): LoadedFunction {
+  const likely = likelySignature(handler);
+  const hint =
+    likely && `The function looks written for the "${likely}" signature: if so, set its signature to "${likely}".`;
+
+  const sendChecked = (call: Call, value: unknown) => {
+    const isOdd =
+      assumed && value !== call.response && !call.answered && isLambdaResult(value, assumed.exportedAsHandler);
+    if (isOdd) throw new FunctionFault(LAMBDA_RESULT);
+    sendResult(call, value);
+  };
 
   const returning = (call: Call, body: Buffer) => {
     const context = new Context(call, body);
     invoke(
       call,
       () => handler(context),
-      (value) => sendResult(call, value),
+      (value) => sendChecked(call, value),
       hint,
     );
   };
 
   const callingBack = (call: Call, rawBody: Buffer) => {
     const context = new Context(call, rawBody);
-    const send = (value: unknown) => sendResult(call, value);
+    const send = (value: unknown) => sendChecked(call, value);
     const callback = (status: unknown, body?: unknown, headers?: unknown) => {
       const reply = () => {
         if (isStatus(status)) return { status, body, headers };

@@ -1,5 +1,6 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { HEADER } from '../../../api/headers.js';
 import { http } from '../builtins.js';
 import { type AnyFunction, isFunction } from '../loading/exports.js';
 import type { ListenTakeover } from '../loading/listen-takeover.js';
@@ -8,8 +9,19 @@ import type { Call } from '../server/call.js';
 import type { LoadedFunction } from '../server/language.js';
 import { withoutReservedHeaders } from '../server/response.js';
 import { invoke } from './invoke.js';
+import { splitTarget } from './request-parts.js';
 
 const ignore = () => undefined;
+
+/** Behind a prefix, the app is told what Express and Connect tell an app that is mounted in another. */
+function mountOf(request: IncomingMessage): { baseUrl: string; originalUrl: string } | undefined {
+  const { 'x-forwarded-prefix': baseUrl, [HEADER.fullUrl]: fullUrl = '' } = request.headers as Record<string, string>;
+  if (baseUrl === undefined) return undefined;
+  const { url = '/' } = request;
+  // For the prefix itself the app gets "/", which the caller did not write.
+  const isBare = splitTarget(request)[0] === '/' && !/^[^?]*\/(\?|$)/.test(fullUrl);
+  return { baseUrl, originalUrl: baseUrl + url.slice(isBare ? 1 : 0) };
+}
 
 /** On an upgrade the function writes the response head itself, as the first thing on the socket. */
 function filterHandshake(socket: Duplex): void {
@@ -45,6 +57,7 @@ export function serveHttp(handler: unknown, takeover: ListenTakeover): LoadedFun
   return {
     handle(call: Call) {
       const server = findServer();
+      Object.assign(call.request, { waitUntil: call.waitUntil }, mountOf(call.request));
       // Not through `emit`, which would drop the promise of an async listener.
       for (const own of (server?.listeners('request') ?? [handler]) as AnyFunction[]) {
         invoke(call, () => own.call(server, call.request, call.response), ignore);

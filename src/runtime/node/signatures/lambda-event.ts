@@ -1,4 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import type { IncomingMessage } from 'node:http';
+import { HEADER } from '../../../api/headers.js';
 import type { Call } from '../server/call.js';
 import { callerAddress, mediaType, pathParameters, splitTarget } from './request-parts.js';
 
@@ -19,6 +21,12 @@ function commonLogTime(time: Date): string {
   return time.toUTCString().replace(/^\w+, (\d+) (\w+) (\d+) (\S+) GMT$/, '$1/$2/$3:$4 +0000');
 }
 
+/** As in API Gateway, a route that takes every path is the default one. So is a call with no route. */
+function routeKeyOf({ method = '', headers }: IncomingMessage): string {
+  const route = decodeURIComponent(headers[HEADER.route]?.toString() ?? '');
+  return route === '' || route === '/{rest+}' ? '$default' : `${method === 'HEAD' ? 'GET' : method} ${route}`;
+}
+
 /** The event of API Gateway's HTTP APIs, payload format 2.0. */
 export function toLambdaEvent({ request, id }: Call, body: Buffer, functionName: string): object {
   const [rawPath, rawQueryString] = splitTarget(request);
@@ -27,10 +35,11 @@ export function toLambdaEvent({ request, id }: Call, body: Buffer, functionName:
   const params = pathParameters(request);
   const isText = TEXT.test(mediaType(request)) && isUtf8(body);
   const domainName = (headers.host ?? '').replace(/:\d+$/, '');
+  const routeKey = routeKeyOf(request);
   const now = new Date();
   return {
     version: '2.0',
-    routeKey: '$default',
+    routeKey,
     rawPath,
     rawQueryString,
     ...(cookie && { cookies: cookie.flatMap((line) => line.split(/;\s*/)) }),
@@ -50,7 +59,7 @@ export function toLambdaEvent({ request, id }: Call, body: Buffer, functionName:
         userAgent: headers['user-agent'] ?? '',
       },
       requestId: id,
-      routeKey: '$default',
+      routeKey,
       stage: '$default',
       time: commonLogTime(now),
       timeEpoch: now.getTime(),

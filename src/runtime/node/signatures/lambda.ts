@@ -44,6 +44,7 @@ export function serveLambda(handler: AnyFunction, settings: SpecializeRequest['f
       functionName: name,
       functionVersion: uid,
       awsRequestId: call.id,
+      waitUntil: call.waitUntil,
       callbackWaitsForEmptyEventLoop: false,
       getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
     };

@@ -1,4 +1,5 @@
 import { util } from '../builtins.js';
+import { headersOfBody } from '../fetch-headers.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Call } from '../server/call.js';
 import type { RuntimeResponse } from '../server/response.js';
@@ -68,12 +69,10 @@ export function sendJson(response: RuntimeResponse, value: unknown): void {
 export function sendWebResponse(call: Call, reply: Response): void {
   const { response } = call;
   response.statusCode = reply.status;
-  setHeaders(response, reply.headers);
-  if (reply.type !== 'default') {
-    // It came from `fetch`, which has undone the other server's framing and compression.
-    const decoded = /gzip|deflate|br/.test(reply.headers.get('content-encoding') ?? '');
-    const stale = ['connection', 'keep-alive', ...(decoded ? ['content-encoding', 'content-length'] : [])];
-    for (const name of stale) if (response.hasHeader(name)) response.removeHeader(name);
-  }
+  // Any other type came from a `fetch`, which has undone the other server's framing and compression.
+  const fetched = reply.type !== 'default';
+  setHeaders(response, fetched ? headersOfBody(reply) : reply.headers);
+  if (fetched)
+    for (const name of ['connection', 'keep-alive']) if (response.hasHeader(name)) response.removeHeader(name);
   sendBody(call, reply.body ?? undefined);
 }

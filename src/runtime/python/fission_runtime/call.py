@@ -35,9 +35,10 @@ class Call:
         self.started_at = time.monotonic()
         #: Whether it still counts toward `requestsPerInstance`.
         self.replying = True
+        #: Whether some of the reply's body has been sent.
+        self.begun = False
         self._start_response = start_response
         self._bytes_left: int | None = None
-        self._begun = False
 
     def run(self, function: LoadedFunction) -> Iterator[bytes]:
         logs.request_id.set(self.environ.get("HTTP_X_REQUEST_ID"))
@@ -48,7 +49,7 @@ class Call:
             raise
         except BaseException as error:
             problem = error if isinstance(error, ProblemError) else self._report(error, function)
-            if self._begun:
+            if self.begun:
                 # Waitress then closes the connection without ending the body, which tells the caller.
                 raise ClientDisconnected from None
             self.replying = False
@@ -69,7 +70,7 @@ class Call:
                     self._bytes_left -= len(chunk)
                     # The router may send the next call as soon as it has these bytes.
                     self.replying = self._bytes_left > 0
-                self._begun = self._begun or bool(chunk)
+                self.begun = self.begun or bool(chunk)
                 yield chunk
         finally:
             if close := getattr(body, "close", None):

@@ -14,7 +14,7 @@ from .call import Call
 from .entrypoint import find_entrypoint
 from .failures import describe
 from .loading import LoadedFunction, load_function
-from .protocol import NATIVE, SPECIALIZE_PATH, Environ, Order, ProblemError, Reply, StartResponse
+from .protocol import NATIVE, SPECIALIZE_PATH, WRAP_UP, Environ, Order, ProblemError, Reply, StartResponse
 from .server import CHANNEL_KEY
 
 LOOPBACK = re.compile(r"::1$|(::ffff:)?127\.")
@@ -27,7 +27,7 @@ TIMEOUT_SLACK_SECONDS = 0.25
 STUCK_PROBE_SECONDS = 30.0
 
 
-def wait_while(condition: Callable[[], bool], deadline: float) -> None:
+def wait_while(condition: Callable[[], bool], deadline: float = float("inf")) -> None:
     while condition() and time.monotonic() < deadline:
         time.sleep(0.01)
 
@@ -37,7 +37,10 @@ class Instance:
         self.order = Order()
         self.loaded: LoadedFunction | None = None
         self.draining = False
-        self.last_call_at = 0.0
+        #: It is draining, and its room is needed.
+        self.wrapping_up = False
+        #: When a call last began or finished its reply.
+        self.last_call_at = float("-inf")
         self._in_main_thread = in_main_thread
         self._claim = threading.Lock()
         self._lock = threading.RLock()
@@ -58,6 +61,11 @@ class Instance:
         with self._lock:
             return sum(call.replying and (call.channel.closed_at or float("inf")) > cutoff for call in self._calls)
 
+    def has_calls(self, *, unanswered: bool = False) -> bool:
+        """Whether a call's code runs, even if its caller has left."""
+        with self._lock:
+            return any(not (unanswered and call.begun) for call in self._calls)
+
     def _serve(self, environ: Environ, start_response: StartResponse, uid: str | None) -> Iterator[bytes]:
         call = Call(environ, start_response)
         with self._lock:
@@ -72,6 +80,9 @@ class Instance:
                 yield from Reply(503, [("X-Fission-Refused", str(refusal))]).send(environ, start_response)
         finally:
             with self._lock:
+                # A call that ran out of time, or whose caller left, earns its code no more time.
+                if call in self._calls and not call.channel.closed_at:
+                    self.last_call_at = time.monotonic()
                 self._calls.discard(call)
 
     def _refusal(self, uid: str | None) -> str | None:
@@ -90,10 +101,13 @@ class Instance:
             return any(call.channel.closed_at and call.started_at < overdue for call in self._calls)
 
     def _probe(self, environ: Environ) -> Reply:
+        if environ.get("HTTP_X_FISSION_PROBE") == WRAP_UP:
+            self.wrapping_up = self.draining
         # Other threads answer while one is in an endless loop. Silence is what has the instance replaced.
         channel = environ[CHANNEL_KEY]
         wait_while(lambda: self._is_stuck() and channel.connected, time.monotonic() + STUCK_PROBE_SECONDS)
-        state: dict[str, object] = {"inFlight": self.in_flight()}
+        # Threads take turns at the GIL, so a process that uses a whole core can run no more.
+        state: dict[str, object] = {"inFlight": self.in_flight(), "busyMs": round(time.process_time() * 1000)}
         if self.loaded and self.order.uid:
             state["uid"] = self.order.uid
         headers = [NATIVE, ("Content-Type", "application/json")]

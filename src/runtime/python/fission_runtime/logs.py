@@ -22,6 +22,16 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 _pipe_lock = threading.RLock()
 
 
+def _renew_lock() -> None:
+    """In a forked child, the thread that held the lock is gone."""
+    global _pipe_lock
+    _pipe_lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
 def write_frame(frame: dict[str, object]) -> None:
     """Blocks until the frame is out, so that nothing piles up in memory or is lost in a crash."""
     data = f"{FRAME_MARK}{json.dumps(frame)}\n".encode()

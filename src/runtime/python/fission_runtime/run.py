@@ -6,14 +6,12 @@ import atexit
 import importlib
 import os
 import queue
-import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from types import FrameType
 from typing import NoReturn
 
 import flask
@@ -25,6 +23,10 @@ from .instance import Instance, wait_while
 from .loading import LoadedFunction
 from .protocol import DEFAULT_PORT, STOP_HOOK_SECONDS, STOP_MIN_CALLS_SECONDS, STOP_REFUSE_SECONDS
 from .server import Server, listen
+from .signals import Signals
+
+#: How the names of the runtime's own threads begin.
+OWN_THREADS = ("waitress-", "fission-")
 
 
 class Process:
@@ -32,18 +34,20 @@ class Process:
         self.instance = Instance(self._in_main_thread)
         #: None asks the main thread to stop.
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._own_sigterm: Callable[[int, FrameType | None], object] | None = None
+        self._signals = Signals(self._ask_to_stop)
+        self._asked_at = float("inf")
 
     def serve(self, server: Server) -> NoReturn:
-        self._take_signals()
-        threading.Thread(target=server.run, daemon=True).start()
+        self._signals.take()
+        threading.Thread(target=server.run, name="fission-server", daemon=True).start()
         if os.environ.get("FISSION_RUNTIME_STOP_ON_EOF") == "1":
-            threading.Thread(target=self._stop_at_eof, args=[_take_stdin()], daemon=True).start()
+            threading.Thread(target=self._stop_at_eof, args=[_take_stdin()], name="fission-input", daemon=True).start()
         logs.write_frame({"type": "listening", "port": server.port})
         while job := self._jobs.get():
             job()
         if self.instance.loaded:
             self._finish_calls(server)
+            self._finish_work()
             self._run_hooks(self.instance.loaded)
         os._exit(0)
 
@@ -54,7 +58,7 @@ class Process:
         def job() -> None:
             try:
                 load()
-                self._take_signals()
+                self._signals.take()
                 done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
@@ -62,17 +66,11 @@ class Process:
         self._jobs.put(job)
         done.result()
 
-    def _take_signals(self) -> None:
-        """A function's own SIGTERM handler usually exits, so it is kept back until the calls have finished."""
-        previous = signal.signal(signal.SIGTERM, self._ask_to_stop)
-        signal.signal(signal.SIGINT, self._ask_to_stop)
-        if callable(previous) and previous != self._ask_to_stop:
-            self._own_sigterm = previous
-
     def _ask_to_stop(self, *_signal: object) -> None:
         if not self.instance.loaded:
             os._exit(0)
         self.instance.draining = True
+        self._asked_at = min(self._asked_at, time.monotonic())
         self._jobs.put(None)
 
     def _stop_at_eof(self, descriptor: int) -> None:
@@ -81,14 +79,36 @@ class Process:
                 pass
         self._ask_to_stop()
 
+    def _has_time(self) -> bool:
+        instance = self.instance
+        return time.monotonic() < min(instance.last_call_at, self._asked_at) + instance.order.timeout_seconds
+
     def _finish_calls(self, server: Server) -> None:
         instance = self.instance
-        deadline = max(
-            instance.last_call_at + instance.order.timeout_seconds, time.monotonic() + STOP_MIN_CALLS_SECONDS
-        )
+        earliest = time.monotonic() + STOP_MIN_CALLS_SECONDS
+
+        def waits() -> bool:
+            if instance.wrapping_up:
+                return instance.has_calls(unanswered=True)
+            return instance.in_flight() > 0 or not server.is_quiet()
+
         # Calls that are already on their way get a refusal, which can be retried; a closed connection cannot.
         time.sleep(STOP_REFUSE_SECONDS)
-        wait_while(lambda: instance.in_flight() > 0 or not server.is_quiet(), deadline)
+        wait_while(lambda: waits() and (self._has_time() or time.monotonic() < earliest))
+        if unfinished := instance.in_flight():
+            logs.log("platform", f"The instance ends, and cuts {unfinished} unfinished call(s).")
+
+    def _finish_work(self) -> None:
+        instance = self.instance
+
+        def is_working() -> bool:
+            return instance.has_calls() or _has_background_work()
+
+        wait_while(lambda: is_working() and self._has_time() and not instance.wrapping_up)
+        if is_working():
+            limit = f"it has had no call for timeoutSeconds ({instance.order.timeout_seconds:g} s)"
+            why = "its room is needed" if instance.wrapping_up else limit
+            logs.log("platform", f"The instance still has threads or other work open, and ends anyway because {why}.")
 
     def _run_hooks(self, function: LoadedFunction) -> None:
         def give_up() -> None:
@@ -99,8 +119,7 @@ class Process:
         try:
             if function.on_shutdown:
                 function.on_shutdown()
-            if self._own_sigterm:
-                self._own_sigterm(signal.SIGTERM, None)
+            self._signals.run_own_sigterm()
         except SystemExit:
             pass
         except Exception as error:
@@ -108,6 +127,19 @@ class Process:
         # A normal exit would run these too, but would first wait for every thread that the function started.
         atexit._run_exitfuncs()
         logs.flush_output()
+
+
+def _has_background_work() -> bool:
+    """Daemon threads count too, since a thread that a call starts is one unless it says otherwise."""
+    main = threading.main_thread()
+    if any(thread is not main and not thread.name.startswith(OWN_THREADS) for thread in threading.enumerate()):
+        return True
+    # With no thread left to wait for a child, one that has ended can be collected here. Windows has no such call.
+    with suppress(ChildProcessError, AttributeError):
+        while os.waitpid(-1, os.WNOHANG)[0] != 0:
+            pass
+        return True
+    return False
 
 
 def _take_stdin() -> int:

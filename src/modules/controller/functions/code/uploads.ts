@@ -2,7 +2,7 @@ import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { PlatformError } from '../../../../api/errors.js';
+import { messageOf, PlatformError } from '../../../../api/errors.js';
 import type { Checksum, UnpackLimits } from '../../../../api/protocol/internal.js';
 import { type CodeInspection, inspectCode } from '../../../../runtime/fetcher/archive/inspect.js';
 import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
@@ -118,6 +118,7 @@ export class Uploads implements OnApplicationShutdown {
 }
 
 function diskFailure(cause: unknown): never {
-  const reason = (cause as NodeJS.ErrnoException).code ?? 'unknown error';
-  throw new PlatformError('store_unavailable', `The controller cannot write to its --data-dir (${reason}).`, { cause });
+  throw new PlatformError('store_unavailable', `The controller cannot write to its --data-dir: ${messageOf(cause)}`, {
+    cause,
+  });
 }

@@ -10,6 +10,7 @@ import { Records } from '../../../storage/records/records.js';
 import { notFound } from '../../../storage/resources/resource-change.js';
 import { ResourceStore } from '../../../storage/resources/resource-store.js';
 import { SecretStore } from '../../secrets/secret-store.js';
+import { SecretTrials } from '../../secrets/secret-trials.js';
 import { Uploads } from '../code/uploads.js';
 import { isSmallFile } from '../packs/version-pack.js';
 import { Tickets } from './tickets.js';
@@ -21,6 +22,7 @@ export class Redeemer {
     private readonly records: Records,
     private readonly resources: ResourceStore,
     private readonly secrets: SecretStore,
+    private readonly trials: SecretTrials,
     private readonly uploads: Uploads,
     private readonly tickets: Tickets,
   ) {}
@@ -38,7 +40,8 @@ export class Redeemer {
     }
 
     const { builder } = data.builtWith ?? {};
-    const secrets = await this.secrets.variables(toRun ? resource.secrets : builder?.secrets);
+    const onTrial = ticket.trial === undefined ? undefined : await this.trials.valuesOf(ticket.trial, resource.secrets);
+    const secrets = await this.secrets.variables(toRun ? resource.secrets : builder?.secrets, onTrial);
     const output = toRun ? data.output : undefined;
     const { filename, entrypoint, signature, requestsPerInstance, timeoutSeconds, size, sha256 } = resource;
     const manifest: CodeManifest = {

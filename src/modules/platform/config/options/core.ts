@@ -13,7 +13,7 @@ const token: Parser<string> = {
 
 export const coreOptions = {
   host: option(address, 'address of the control ports; any but loopback needs --token', '127.0.0.1'),
-  routerHost: option(address, 'address of the public port (default: as --host)'),
+  routerHost: option(address, 'address of the public port; any but loopback needs --token (default: as --host)'),
   controllerPort: option(port, 'REST API, Swagger UI and console; 0 picks a free port, as for every port', 31313),
   routerPort: option(port, "public port, which serves users' routes only", 31314),
   poolmgrPort: option(port, "the pool manager's internal port", 31315),

@@ -3,7 +3,7 @@ import { bytes, choice, integer, option, seconds } from '../option.js';
 export const poolManagerOptions = {
   backend: option(choice('process', 'kubernetes'), 'what an instance is: a local process or a pod', 'process'),
   loadTimeout: option(seconds(0.1), "the longest that fetching and loading a function's code may take", 30),
-  stopGrace: option(seconds(), 'how long a drained instance has for its shutdown hook before it is killed', 12),
+  stopGrace: option(seconds(), 'the time for a shutdown hook, after the time for background work', 12),
   scaleDownDelay: option(seconds(), 'how long spare instances and a grown pool stay after load falls', 10),
   maxBuilds: option(integer(1), 'most builds at once; others wait their turn', 2),
   buildTimeout: option(seconds(1), 'the longest that a build may take', 600),

@@ -2,8 +2,9 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { HttpClient } from '../../../../api/clients/http-client.js';
 import { messageOf, PlatformError } from '../../../../api/errors.js';
 import { FETCHER_PATH, type Specialization } from '../../../../api/protocol/fetcher.js';
-import { FETCHER_PORT, RUNTIME_PORT } from '../../../../api/protocol/runtime.js';
+import { FETCHER_PORT, RUNTIME_PORT, STOP } from '../../../../api/protocol/runtime.js';
 import { localUrl } from '../../../platform/http/addresses.js';
+import { InstanceProbe } from '../../instances/instance-probe.js';
 import type { Assignment, BackendObserver, SpecializeOrder } from '../backend.js';
 import { askFetcher, type Claim, claimLabels, labelledAssignment } from './assignment.js';
 import type { Cluster } from './cluster.js';
@@ -201,7 +202,9 @@ export class FunctionPod {
       if (!crashed) {
         await this.log?.opened();
         remove();
+        const lastWord = this.wrapUpInTime(graceSeconds);
         await within(this.exit.opened, (graceSeconds + LOST_POD_SECONDS) * 1000);
+        clearTimeout(lastWord);
       }
       this.died.abort(new Error(reason));
       await this.log?.finish((containerStatus(this.pod, CONTAINER.runtime)?.restartCount ?? 0) > 0);
@@ -216,6 +219,16 @@ export class FunctionPod {
     if (crash !== undefined && this.loading) this.observer.output(this.name, { stream: 'platform', message: crash });
     this.reportGone(crash ?? reason);
     this.onChange();
+  }
+
+  /** Whoever else deletes a pod, as a node drain does, may give it less time than its work would take. */
+  private wrapUpInTime(graceSeconds: number): NodeJS.Timeout | undefined {
+    const granted = this.pod.metadata?.deletionGracePeriodSeconds;
+    if (granted === undefined) return undefined;
+    const native = labelledAssignment(this.pod)?.native ?? false;
+    const wrapUp = (): void =>
+      void new InstanceProbe().wrapUp({ id: this.name, url: this.urlOf(RUNTIME_PORT), native });
+    return setTimeout(wrapUp, Math.max(Math.min(granted, graceSeconds) * 1000 - STOP.hookMs - STOP.minCallsMs, 1000));
   }
 
   private reportGone(reason: string): void {

@@ -1,5 +1,6 @@
 // Reads a pod's status, and says in plain words what is wrong with it.
 import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/client-node';
+import { NO_NODE } from '../../no-room.js';
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 /** A clean exit, SIGKILL and SIGTERM. */
@@ -60,7 +61,7 @@ export function containerProblem(pod: V1Pod): string | undefined {
 
 export function schedulingProblem(pod: V1Pod): string | undefined {
   const { status, message } = condition(pod, 'PodScheduled') ?? {};
-  return status === 'False' ? `No node can take the pod: ${message ?? 'it is unschedulable'}` : undefined;
+  return status === 'False' ? `${NO_NODE}: ${message ?? 'it is unschedulable'}` : undefined;
 }
 
 /** Why a new pod of a pool is not getting ready. */

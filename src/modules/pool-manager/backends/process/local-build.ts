@@ -16,18 +16,22 @@ const failed = (detail: string): PlatformError => new PlatformError('function_lo
 export async function buildLocally(host: Host, order: BuildOrder): Promise<void> {
   const builder = builderOf(order, host.python);
   const folder = path.join(host.folder, `build.${randomBytes(5).toString('hex')}`);
+  const temp = path.join(host.temp, path.basename(folder));
   const deadline = AbortSignal.timeout(order.timeoutSeconds * 1000);
   const signal = AbortSignal.any([order.signal, deadline]);
 
-  const run = async (program: Program): Promise<Exit & { words: string }> => {
+  const run = async (program: Omit<Program, 'temp'>): Promise<Exit & { words: string }> => {
     signal.throwIfAborted();
     const lastWords = new LastWords();
-    const child = host.supervisor.run(program, {
-      output(line) {
-        lastWords.add(line);
-        order.output(line);
+    const child = host.supervisor.run(
+      { ...program, temp },
+      {
+        output(line) {
+          lastWords.add(line);
+          order.output(line);
+        },
       },
-    });
+    );
     // Nobody will answer a prompt.
     child.stop();
     const kill = (): void => child.kill();
@@ -60,7 +64,7 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
   } catch (error) {
     throw deadline.aborted ? failed(`The build did not finish within ${order.timeoutSeconds} s.`) : error;
   } finally {
-    host.workshop.cleanUp.run('removeTree', folder).catch(() => undefined);
+    for (const used of [temp, folder]) host.workshop.cleanUp.run('removeTree', used).catch(() => undefined);
   }
 }
 
@@ -72,7 +76,7 @@ function builderOf(order: BuildOrder, python: string | undefined): Command & { i
   return { ...commandFor(`builder/${runtime}`, runtime, python), isPython: runtime === 'python' };
 }
 
-function uploadProgram({ controller }: Host, { id, uploadTicket }: BuildOrder, folder: string): Program {
+function uploadProgram({ controller }: Host, { id, uploadTicket }: BuildOrder, folder: string): Omit<Program, 'temp'> {
   const env = {
     ...inheritedVariables(),
     [FETCHER_ENV.controllerUrl]: controller.url,

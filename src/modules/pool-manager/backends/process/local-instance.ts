@@ -11,6 +11,7 @@ import type { BackendInstance, Output, SpecializeOrder } from '../backend.js';
 import type { Workshop } from './cache/cached-code.js';
 import type { LocalCache } from './cache/local-cache.js';
 import { LastWords } from './last-words.js';
+import { heapFlags, MIB } from './memory-limit.js';
 import { type Command, commandFor, describeExit, missingPython } from './programs.js';
 import type { Exit } from './supervisor/messages.js';
 import type { Child, Supervisor } from './supervisor/supervisor.js';
@@ -25,6 +26,7 @@ export interface Blueprint {
   template: string;
   runtime: RuntimeName;
   env: Record<string, string>;
+  memoryBytes?: number | undefined;
 }
 
 /** What the instances and builds of one backend share. */
@@ -32,6 +34,7 @@ export interface Host {
   supervisor: Supervisor;
   controller: Peer;
   folder: string;
+  temp: string;
   python: string | undefined;
   cache: LocalCache;
   workshop: Workshop;
@@ -54,6 +57,7 @@ export class LocalInstance {
   prepared: Promise<void> = Promise.resolve();
 
   private readonly folder: string;
+  private readonly temp: string;
   private readonly command: Command;
   private readonly child: Child;
   private readonly startTimer: NodeJS.Timeout;
@@ -71,9 +75,13 @@ export class LocalInstance {
     private readonly events: InstanceEvents,
     unhurried: boolean,
   ) {
-    this.id = `${blueprint.environment}-${randomBytes(5).toString('hex')}`;
+    const { runtime, memoryBytes } = blueprint;
+    const serial = randomBytes(5).toString('hex');
+    this.id = `${blueprint.environment}-${serial}`;
+    this.temp = path.join(host.temp, serial);
     this.folder = path.join(host.folder, this.id);
-    this.command = commandFor(blueprint.runtime, blueprint.runtime, host.python);
+    this.command = commandFor(runtime, runtime, host.python);
+    if (memoryBytes && runtime !== 'python') this.command.args.unshift(...heapFlags(memoryBytes));
     const env = {
       ...inheritedVariables(),
       ...blueprint.env,
@@ -82,7 +90,14 @@ export class LocalInstance {
       [RUNTIME_ENV.stopOnEof]: '1',
     };
     this.child = host.supervisor.run(
-      { ...(host.confine?.(this.command) ?? this.command), env, cwd: this.folder, unhurried },
+      {
+        ...(host.confine?.(this.command) ?? this.command),
+        env,
+        cwd: this.folder,
+        temp: this.temp,
+        memoryBytes,
+        unhurried,
+      },
       { output: (line) => this.hear(line), listening: (port) => void this.connect(port) },
     );
     this.startTimer = setTimeout(
@@ -159,10 +174,13 @@ export class LocalInstance {
     for (const work of this.work) await work;
     this.runtime?.close();
     // What cannot be removed now goes with the pool manager's whole folder.
-    await this.host.workshop.cleanUp.run('removeTree', this.folder).catch(() => undefined);
+    for (const folder of [this.temp, this.folder])
+      await this.host.workshop.cleanUp.run('removeTree', folder).catch(() => undefined);
   }
 
   private cleanUp(exit: Exit): string {
+    const limit = Math.round((this.blueprint.memoryBytes ?? 0) / MIB);
+    if (exit.outOfMemory) this.verdict = `ran out of memory and was killed at its limit of ${limit}Mi`;
     const outcome = (this.verdict ??= describeExit(exit));
     clearTimeout(this.startTimer);
     this.ended.abort();

@@ -17,6 +17,7 @@ import { capacityFor } from './capacity.js';
 import { buildLocally } from './local-build.js';
 import { type Host, LocalInstance } from './local-instance.js';
 import { LocalPool } from './local-pool.js';
+import { memoryLimitOf } from './memory-limit.js';
 import { neediest } from './pool-plan.js';
 import { runtimeOf } from './programs.js';
 import { RunFolder } from './run-folder.js';
@@ -31,6 +32,7 @@ const STOP_GRACE_SECONDS = 10;
 @Injectable()
 export class ProcessBackend extends Backend {
   readonly capacity: number;
+  override readonly parallelism = Math.max(availableParallelism(), 2);
   private readonly host: Host;
   private readonly runFolder: RunFolder;
   private readonly pools = new Map<string, LocalPool>();
@@ -48,8 +50,10 @@ export class ProcessBackend extends Backend {
     super();
     this.capacity = config.maxProcesses ?? capacityFor();
     this.runFolder = new RunFolder(config.dataDir);
-    const folder = this.runFolder.path;
-    const supervisor = new Supervisor(folder, (cause) => log.warn(`The supervisor of local instances ended: ${cause}`));
+    const { path: folder, temp } = this.runFolder;
+    const supervisor = new Supervisor([folder, temp], (cause) =>
+      log.warn(`The supervisor of local instances ended: ${cause}`),
+    );
     const confine = findWriteProtection(folder);
     const workshop = {
       ...{ call: new FileThreads('call'), deploy: new FileThreads('deploy'), ahead: new FileThreads('ahead') },
@@ -58,7 +62,7 @@ export class ProcessBackend extends Backend {
     };
     const cache = new LocalCache(path.join(folder, 'cache'), config.maxCacheBytes, workshop);
     const controller = new Peer('controller', config.controllerUrl);
-    this.host = { supervisor, folder, controller, python: config.python, cache, workshop, confine };
+    this.host = { supervisor, folder, temp, controller, python: config.python, cache, workshop, confine };
   }
 
   start(observer: BackendObserver): Promise<string[]> {
@@ -84,7 +88,7 @@ export class ProcessBackend extends Backend {
 
   template(environment: View<'environment'>): string {
     const variables = Object.entries(environment.env).sort(([a], [b]) => (a < b ? -1 : 1));
-    const recipe = JSON.stringify([runtimeOf(environment), variables]);
+    const recipe = JSON.stringify([runtimeOf(environment), variables, memoryLimitOf(environment)]);
     return createHash('sha256').update(recipe).digest('hex').slice(0, 16);
   }
 
@@ -102,7 +106,13 @@ export class ProcessBackend extends Backend {
     let pool = this.pools.get(name);
     if (pool?.blueprint.template !== template) {
       this.deletePool(name);
-      const blueprint = { environment: name, template, runtime: runtimeOf(environment), env: environment.env };
+      const blueprint = {
+        environment: name,
+        template,
+        runtime: runtimeOf(environment),
+        env: environment.env,
+        memoryBytes: memoryLimitOf(environment),
+      };
       pool = new LocalPool(blueprint, () => this.reconcileSoon());
       this.pools.set(name, pool);
     }

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { readdir, rm, stat, utimes } from 'node:fs/promises';
-import { hostname } from 'node:os';
+import { lstat, readdir, rm, utimes } from 'node:fs/promises';
+import { hostname, tmpdir } from 'node:os';
 import path from 'node:path';
 
 /** A process of another host or container cannot be looked up, so its folder goes once it is this long untouched. */
@@ -10,35 +10,45 @@ const HOST = createHash('sha256').update(hostname()).digest('hex').slice(0, 6);
 /** The folder for one pool manager's instances and builds. Its name tells whose it is, as several may share a parent. */
 export class RunFolder {
   readonly path: string;
+  /** For their temporary folders. It is apart because the path of a Unix socket in one has to be short. */
+  readonly temp: string;
 
   constructor(dataDir: string) {
     // On Node 20 a load pack is good only for paths of one length, and should outlive a restart.
     const pid = String(process.pid).padStart(7, '0');
-    this.path = path.join(dataDir, 'instances', `${HOST}-${pid}-${randomBytes(3).toString('hex')}`);
+    const name = `${HOST}-${pid}-${randomBytes(3).toString('hex')}`;
+    this.path = path.join(dataDir, 'instances', name);
+    this.temp = path.join(process.platform === 'darwin' ? '/tmp' : tmpdir(), `fission-${name}`);
   }
 
   /** Shows that it is in use. */
   async touch(): Promise<void> {
     const now = new Date();
-    await utimes(this.path, now, now).catch(() => undefined);
+    for (const folder of [this.path, this.temp]) await utimes(folder, now, now).catch(() => undefined);
   }
 
   /** The supervisor does this too, but only if an instance was ever started. */
   async remove(): Promise<void> {
-    await rm(this.path, { recursive: true, force: true }).catch(() => undefined);
+    for (const folder of [this.path, this.temp])
+      await rm(folder, { recursive: true, force: true }).catch(() => undefined);
   }
 
   /** Removes the folders of pool managers that crashed together with their supervisor. */
   async sweepOthers(): Promise<void> {
-    const parent = path.dirname(this.path);
-    for (const name of await readdir(parent).catch(() => [])) {
-      const [, host, pid] = /^([\da-f]{6})-(\d+)-[\da-f]{6}$/.exec(name) ?? [];
-      const folder = path.join(parent, name);
-      if (pid === undefined || folder === this.path) continue;
-      const touched = (await stat(folder).catch(() => undefined))?.mtimeMs ?? 0;
-      const ownerGone = host === HOST && !isAnotherProcess(Number(pid));
-      if (ownerGone || Date.now() - touched > ABANDONED_MS) await rm(folder, { recursive: true, force: true });
-    }
+    await sweepBeside(this.path, /^([\da-f]{6})-(\d+)-[\da-f]{6}$/);
+    await sweepBeside(this.temp, /^fission-([\da-f]{6})-(\d+)-[\da-f]{6}$/);
+  }
+}
+
+async function sweepBeside(own: string, pattern: RegExp): Promise<void> {
+  const parent = path.dirname(own);
+  for (const name of await readdir(parent).catch(() => [])) {
+    const [, host, pid] = pattern.exec(name) ?? [];
+    const folder = path.join(parent, name);
+    const stats = pid === undefined || folder === own ? undefined : await lstat(folder).catch(() => undefined);
+    if (!stats || stats.uid !== (process.getuid?.() ?? stats.uid)) continue;
+    const ownerGone = host === HOST && !isAnotherProcess(Number(pid));
+    if (ownerGone || Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(folder, { recursive: true, force: true });
   }
 }
 

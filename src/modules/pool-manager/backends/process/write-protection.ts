@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
 import { builtFile, type Command } from './programs.js';
+import { findProgram } from './supervisor/find-program.js';
 
 const WITHOUT_OVERRIDE = ['--bounding-set=-dac_override', '--inh-caps=-dac_override'];
 
@@ -14,8 +15,11 @@ export type Confine = (command: Command) => Command;
  */
 export function findWriteProtection(folder: string): Confine | undefined {
   if (process.getuid?.() !== 0) return (command) => command;
+  // By its whole path, since an environment may have a PATH of its own.
+  const setpriv = findProgram('setpriv');
+  if (setpriv === undefined) return undefined;
   const confine: Confine = ({ command, args }) => ({
-    command: 'setpriv',
+    command: setpriv,
     args: [...WITHOUT_OVERRIDE, command, ...args],
   });
   try {

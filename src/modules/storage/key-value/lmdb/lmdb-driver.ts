@@ -6,11 +6,12 @@ import { checkTransaction } from '../check-transaction.js';
 import { type Commit, type Entry, type Guard, KeyValueDriver, type Operation } from '../key-value-driver.js';
 import { WatchHub } from '../watch-hub.js';
 import { lockFolder } from './folder-lock.js';
+import { Reserve } from './reserve.js';
 import { Tables } from './tables.js';
 
 /** The embedded store. It belongs to one process, whose watchers would not hear of another's writes. */
 export class LmdbDriver extends KeyValueDriver {
-  private opened: { tables: Tables; watches: WatchHub; unlock: () => Promise<void> } | undefined;
+  private opened: { tables: Tables; watches: WatchHub; reserve: Reserve; unlock: () => Promise<void> } | undefined;
 
   constructor(private readonly dataDir: string) {
     super();
@@ -27,7 +28,9 @@ export class LmdbDriver extends KeyValueDriver {
         );
       }
       const tables = new Tables(folder);
-      this.opened = { tables, watches: new WatchHub(tables.history), unlock: lock.release };
+      const reserve = new Reserve(folder);
+      reserve.fill();
+      this.opened = { tables, watches: new WatchHub(tables.history), reserve, unlock: lock.release };
     } catch (error) {
       if (error instanceof StartupError) throw error;
       throw new StartupError(`cannot open the store in the data folder ${this.dataDir}: ${messageOf(error)}`);
@@ -38,6 +41,7 @@ export class LmdbDriver extends KeyValueDriver {
     const { opened } = this;
     this.opened = undefined;
     opened?.watches.close();
+    await opened?.reserve.close();
     await opened?.tables.close();
     await opened?.unlock();
   }
@@ -58,7 +62,12 @@ export class LmdbDriver extends KeyValueDriver {
 
   async commit(guards: Guard[], operations: Operation[]): Promise<number | undefined> {
     checkTransaction(guards, operations);
-    return this.use((tables) => tables.commit(guards, operations));
+    const attempt = (): Promise<number | undefined> => this.use((tables) => tables.commit(guards, operations));
+    return attempt().catch(async (error: unknown) => {
+      if (!operations.some((operation) => 'deletePrefix' in operation)) throw error;
+      await this.opened?.reserve.release();
+      return attempt();
+    });
   }
 
   async *watch(prefix: string, after: number, signal: AbortSignal): AsyncGenerator<Commit> {

@@ -1,5 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { allPids, families, readProc } from './family.js';
+
+/** A family that forks as fast as it is killed is given up after so many looks. */
+const MAX_SWEEPS = 20;
 
 /** Kills programs that each lead a process group, and all that they have started, in whatever group. */
 export function killTrees(pids: number[]): void {
@@ -19,6 +22,19 @@ export function killTrees(pids: number[]): void {
   }
 }
 
+/** Kills whatever carries one of these marks, whoever its parent is by now. */
+export function killFamilies(marks: number[]): void {
+  const killed = new Set<number>();
+  for (let sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+    const fresh = [...families(marks).values()].flat().filter((pid) => !killed.has(pid));
+    if (fresh.length === 0) return;
+    for (const pid of fresh) {
+      signal(pid, 'SIGKILL');
+      killed.add(pid);
+    }
+  }
+}
+
 /** Also works once the leader has exited: a group's number is not reused while it has members. */
 export function killGroup(leader: number): void {
   if (process.platform !== 'win32') signal(-leader, 'SIGKILL');
@@ -35,16 +51,10 @@ function signal(pid: number, name: NodeJS.Signals): void {
 type Parentage = [pid: number, parent: number];
 
 function parentsFromProc(): Parentage[] {
-  return readdirSync('/proc')
-    .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid): Parentage[] => {
-      try {
-        const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
-        return [[Number(pid), Number(stat.slice(stat.lastIndexOf(')')).split(' ')[2])]];
-      } catch {
-        return [];
-      }
-    });
+  return allPids().map((pid) => {
+    const stat = readProc(pid, 'stat');
+    return [pid, Number(stat.slice(stat.lastIndexOf(')')).split(' ')[2])];
+  });
 }
 
 function parentsFromPs(): Parentage[] {

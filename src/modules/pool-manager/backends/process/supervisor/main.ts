@@ -1,13 +1,15 @@
 // The supervisor: a small process that starts every local instance and build, so that the pool manager never waits
-// for a spawn, and that ends them all when the pool manager goes, however it goes. Its argument is their folder.
+// for a spawn, and that ends them all when the pool manager goes, however it goes. Its arguments are their folders.
 import { rmSync } from 'node:fs';
-import { killTrees } from './kill-trees.js';
+import { killFamilies, killTrees } from './kill-trees.js';
+import { overLimit } from './memory.js';
 import type { Order, Report } from './messages.js';
 import { type Running, runProgram } from './run-program.js';
 
 /** The most output that waits here for a pool manager that is not reading. More is dropped. */
 const MAX_UNSENT_CHARS = 16 * 1024 * 1024;
 const LINE_OVERHEAD_CHARS = 100;
+const MEMORY_CHECK_MS = 200;
 const REMOVAL = { recursive: true, force: true, maxRetries: 5 };
 
 const children = new Map<number, Running>();
@@ -33,7 +35,7 @@ function kill(ids: Iterable<number>): void {
 process.on('message', (order: Order) => {
   switch (order.type) {
     case 'spawn': {
-      const running = runProgram(order.id, order.program, report);
+      const running = runProgram(order.id, order.program, order.mark, report);
       if (running) children.set(order.id, running);
       break;
     }
@@ -53,11 +55,19 @@ process.on('message', (order: Order) => {
   }
 });
 
+setInterval(() => {
+  const limited = [...children.values()].filter((one) => one.memoryBytes < Infinity && !one.outOfMemory);
+  for (const running of overLimit(limited)) {
+    running.outOfMemory = true;
+    running.child.kill('SIGKILL');
+  }
+}, MEMORY_CHECK_MS).unref();
+
 function endAll(): void {
   kill(children.keys());
+  killFamilies([...children.values()].map(({ mark }) => mark));
   children.clear();
-  const [, , folder] = process.argv;
-  if (folder) rmSync(folder, REMOVAL);
+  for (const folder of process.argv.slice(2)) rmSync(folder, REMOVAL);
   process.exit(0);
 }
 

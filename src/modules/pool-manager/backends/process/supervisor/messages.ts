@@ -6,6 +6,10 @@ export interface Program {
   env: Record<string, string>;
   /** Made if it is missing. */
   cwd: string;
+  /** Made and named by `TMPDIR`, unless `env` names another. */
+  temp: string;
+  /** On Linux it is killed if it uses more. */
+  memoryBytes?: number | undefined;
   /** Nothing waits for it, so it gives way to other processes until it listens or is hurried. */
   unhurried?: boolean;
 }
@@ -15,12 +19,13 @@ export interface Exit {
   signal?: string | undefined;
   /** Why it did not start. */
   failure?: { code?: string | undefined; message: string };
+  outOfMemory?: boolean | undefined;
   /** It went with the supervisor, through no fault of its own. */
   lost?: boolean;
 }
 
 export type Order =
-  | { type: 'spawn'; id: number; program: Program }
+  | { type: 'spawn'; id: number; program: Program; mark: number }
   /** Closes its standard input. */
   | { type: 'stop'; id: number }
   | { type: 'hurry'; id: number }

@@ -2,7 +2,9 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import type { Output } from '../../backend.js';
 import { OutputLines } from '../../output-lines.js';
-import { killGroup } from './kill-trees.js';
+import { findMarker } from './family.js';
+import { findProgram } from './find-program.js';
+import { killFamilies, killGroup } from './kill-trees.js';
 import { lowerPriority } from './low-priority.js';
 import type { Program, Report } from './messages.js';
 
@@ -14,15 +16,22 @@ const FLOOD_REST_MS = 5;
 /** After an exit, how long a process that escaped its group may hold the pipes open. */
 const PIPE_LINGER_MS = 500;
 
+const marker = findMarker();
+
 export interface Running {
   child: ChildProcessWithoutNullStreams;
+  pid: number;
+  mark: number;
+  memoryBytes: number;
+  outOfMemory?: true;
   hurry(): Promise<void>;
 }
 
 /** Starts a program in a process group of its own, out of reach of the terminal's Ctrl-C, and reports on it. */
 export function runProgram(
   id: number,
-  { command, args, env, cwd, unhurried }: Program,
+  { command, args, env, cwd, temp, memoryBytes, unhurried }: Program,
+  mark: number,
   report: (report: Report) => void,
 ): Running | undefined {
   const fail = ({ code, message }: NodeJS.ErrnoException): void =>
@@ -33,8 +42,12 @@ export function runProgram(
     });
   let child: ChildProcessWithoutNullStreams;
   try {
-    mkdirSync(cwd, { recursive: true, mode: 0o700 });
-    child = spawn(command, args, { env, cwd, detached: process.platform !== 'win32', windowsHide: true });
+    for (const folder of [cwd, temp]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // A missing program then fails to spawn under its own name.
+    const prefix = findProgram(command, env['PATH'], cwd) ? marker(mark) : [];
+    const [program = command, ...words] = [...prefix, command, ...args];
+    const options = { env: { TMPDIR: temp, TMP: temp, TEMP: temp, ...env }, cwd };
+    child = spawn(program, words, { ...options, detached: process.platform !== 'win32', windowsHide: true });
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     // Node quotes the value that it refuses, and that may be a secret.
@@ -57,9 +70,11 @@ export function runProgram(
   const finishOutput = relayOutput(id, child, report, (port) => {
     void hurry().then(() => report({ id, type: 'listening', port }));
   });
+  const running: Running = { child, pid, mark, memoryBytes: memoryBytes ?? Infinity, hurry };
   child.once('exit', () => {
     void hurry();
     killGroup(pid);
+    killFamilies([mark]);
     const linger = setTimeout(() => {
       child.stdout.destroy();
       child.stderr.destroy();
@@ -68,9 +83,13 @@ export function runProgram(
   });
   child.once('close', (code, signal) => {
     finishOutput();
-    report({ id, type: 'exit', exit: { code: code ?? undefined, signal: signal ?? undefined } });
+    report({
+      id,
+      type: 'exit',
+      exit: { code: code ?? undefined, signal: signal ?? undefined, outOfMemory: running.outOfMemory },
+    });
   });
-  return { child, hurry };
+  return running;
 }
 
 function relayOutput(

@@ -2,7 +2,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import type { Output } from '../../backend.js';
 import { builtFile } from '../programs.js';
 import { inheritedVariables } from '../variables.js';
-import { killTrees } from './kill-trees.js';
+import { newMark } from './family.js';
+import { killFamilies, killTrees } from './kill-trees.js';
 import type { Exit, Order, Program, Report } from './messages.js';
 
 const MAIN = builtFile('modules/pool-manager/backends/process/supervisor/main.js');
@@ -28,13 +29,16 @@ export interface Child {
 /** The pool manager's end of the supervisor process, which is started on first need, and again if it is lost. */
 export class Supervisor {
   private running: { process: ChildProcess; gone: Promise<void> } | undefined;
-  private readonly children = new Map<number, { child: Child; events: ChildEvents; finish: (exit: Exit) => void }>();
+  private readonly children = new Map<
+    number,
+    { child: Child; events: ChildEvents; mark: number; finish: (exit: Exit) => void }
+  >();
   private lastId = 0;
   private closed = false;
 
   constructor(
     /** Removed by the supervisor when it ends. */
-    private readonly folder: string,
+    private readonly folders: string[],
     private readonly onLost: (cause: string) => void,
   ) {}
 
@@ -53,8 +57,9 @@ export class Supervisor {
     if (this.closed) {
       finish({ lost: true });
     } else {
-      this.children.set(id, { child, events, finish });
-      this.send({ type: 'spawn', id, program });
+      const mark = newMark();
+      this.children.set(id, { child, events, mark, finish });
+      this.send({ type: 'spawn', id, program, mark });
     }
     return child;
   }
@@ -76,7 +81,7 @@ export class Supervisor {
   private launch(): NonNullable<Supervisor['running']> {
     // It makes no connections, and a CA bundle slows each start of Node.
     const { NODE_EXTRA_CA_CERTS, ...env } = inheritedVariables();
-    const supervisor = spawn(process.execPath, ['--max-semi-space-size=2', MAIN, this.folder], {
+    const supervisor = spawn(process.execPath, ['--max-semi-space-size=2', MAIN, ...this.folders], {
       env,
       detached: true,
       windowsHide: true,
@@ -110,6 +115,7 @@ export class Supervisor {
     if (!this.closed) {
       this.onLost(cause);
       killTrees(orphans.flatMap(({ child }) => child.pid ?? []));
+      killFamilies(orphans.map(({ mark }) => mark));
     }
     for (const { finish } of orphans) finish({ lost: true });
   }

@@ -1,3 +1,6 @@
+/** A function may replace the global one. */
+const { setImmediate } = globalThis;
+
 const MAX_HOLD_MS = 50;
 /** The first turns finish the work that was under way. On a busy server they alone would use up the time. */
 const UNTIMED_TURNS = 4;

@@ -1,0 +1,39 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { parseManifest } from '../../api/project.js';
+
+const ENDINGS = ['', '.js', '.mjs', '.cjs', '.ts', '.py', '/index.js', '/index.mjs', '/index.cjs', '/__init__.py'];
+const DEFAULTS = ['index', 'main', 'app', 'wsgi', 'handler'];
+
+function mainOf(root: string): unknown {
+  try {
+    return parseManifest(readFileSync(path.join(root, 'package.json'))).main;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An ignored script anywhere else may well hold private settings. */
+const OUTPUT_FOLDER = /(^|\/)(dist|build|out|lib|\.output)\//;
+const RELATIVE_IMPORT = /\b(?:require|import|from)\s*\(?\s*['"](\.\.?\/[^'"]+)['"]/g;
+
+function firstFile(root: string, stems: unknown[]): string | undefined {
+  return stems
+    .filter((stem) => typeof stem === 'string' && stem !== '')
+    .flatMap((stem) => ENDINGS.map((ending) => path.posix.normalize(String(stem) + ending)))
+    .filter((file) => !file.startsWith('../') && !file.startsWith('/'))
+    .find((file) => existsSync(path.join(root, file)) && statSync(path.join(root, file)).isFile());
+}
+
+/** The file of a folder that a runtime will most likely load, and the build output that this file imports. */
+export function entryFiles(root: string, entrypoint = ''): string[] {
+  const withoutExport = entrypoint.replace(/[.:][^./:]*$/, '');
+  const named = [entrypoint, withoutExport].flatMap((name) => [name, name.replaceAll('.', '/')]);
+  const entry = firstFile(root, [...named, mainOf(root), ...DEFAULTS]);
+  if (entry === undefined) return [];
+  const folder = path.posix.dirname(entry);
+  const imported = [...readFileSync(path.join(root, entry), 'utf8').matchAll(RELATIVE_IMPORT)]
+    .flatMap(([, specifier = '']) => firstFile(root, [path.posix.join(folder, specifier)]) ?? [])
+    .filter((file) => /\.[cm]?js$/.test(file) && OUTPUT_FOLDER.test(file));
+  return [entry, ...imported];
+}

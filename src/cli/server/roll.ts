@@ -1,0 +1,30 @@
+import type { PoolInfo, Roll } from '../../api/protocol/observations.js';
+import { Failure } from '../failure.js';
+import { showStatus } from '../output/terminal.js';
+import { count } from '../output/words.js';
+import type { Api } from './api.js';
+import { poll } from './poll.js';
+
+/** The longest wait for the next instance to be replaced. */
+const STALL_MS = 5 * 60_000;
+
+const describe = ({ function: name, instances, error = 'No new instance has come.' }: Roll): string =>
+  `${name} (${instances.join(', ')}): ${error}`;
+
+/** Waits until an environment's instances have been replaced, and throws if some cannot be. */
+export async function followRoll(api: Api, environment: string): Promise<void> {
+  let progress = { left: Infinity, at: Date.now() };
+  const stuck = await poll(async () => {
+    const { rolls = [] } = await api.json<PoolInfo>(api.path('environment', environment, 'pool'));
+    const left = rolls.flatMap(({ instances }) => instances).length;
+    if (left < progress.left) progress = { left, at: Date.now() };
+    if (rolls.every(({ error }) => error !== undefined) || Date.now() - progress.at > STALL_MS) return rolls;
+    showStatus(`Replacing ${count(left, 'instance')}`);
+    return undefined;
+  });
+  if (stuck.length === 0) return;
+  throw new Failure('functionFailed', 'These instances could not be replaced, and serve as they were until they end:', {
+    details: stuck.map(describe),
+    hint: `"fission environment rollback ${environment}" takes the change back.`,
+  });
+}

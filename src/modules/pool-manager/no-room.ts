@@ -1,0 +1,15 @@
+import { PlatformError, saysDiskIsFull } from '../../api/errors.js';
+
+/** How a pool's problem begins when the cluster is full, or has no node that fits. */
+export const NO_NODE = 'No node can take the pod';
+
+/** Whether a pool's problem passes once other instances have gone. */
+export const isLackOfRoom = (problem: string): boolean =>
+  problem.startsWith(NO_NODE) || problem.includes('exceeded quota') || saysDiskIsFull(problem);
+
+/** No instance came, through no fault of the code or its environment. One may come later. */
+export class NoRoom extends PlatformError {
+  constructor(detail: string) {
+    super('no_capacity', detail);
+  }
+}

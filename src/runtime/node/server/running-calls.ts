@@ -1,0 +1,62 @@
+import { log } from '../logs/frames.js';
+import type { Call, CallOwner } from './call.js';
+
+/** The calls that take up an instance's places: those that are replying, and those with work in `waitUntil`. */
+export class RunningCalls implements CallOwner {
+  /** When a call last began or finished its reply, or 0. */
+  lastAt = 0;
+  hasAnswered = false;
+  timeoutSeconds = 0;
+  private readonly replying = new Set<Call>();
+  private readonly working = new Map<Call, { pieces: number; limit: NodeJS.Timeout }>();
+
+  get size(): number {
+    return this.replying.size + this.background;
+  }
+
+  /** How many go on only in `waitUntil`. */
+  get background(): number {
+    let count = 0;
+    if (this.working.size > 0) for (const call of this.working.keys()) if (!this.replying.has(call)) count++;
+    return count;
+  }
+
+  /** Whether any has more left to do than to go on with a reply that has begun. */
+  get pressing(): boolean {
+    return this.working.size > 0 || [...this.replying].some((call) => !call.answered);
+  }
+
+  add(call: Call): void {
+    this.replying.add(call);
+    this.lastAt = Date.now();
+  }
+
+  release(call: Call): void {
+    this.replying.delete(call);
+    this.hasAnswered = true;
+    // A call that ran out of time, or whose caller left, earns its code no more time.
+    if (!call.aborted) this.lastAt = Date.now();
+  }
+
+  keepRunning(call: Call, work: Promise<unknown>): void {
+    const entry = this.working.get(call) ?? { pieces: 0, limit: this.limit(call) };
+    entry.pieces++;
+    this.working.set(call, entry);
+    void work.then(() => {
+      if (--entry.pieces > 0 || this.working.get(call) !== entry) return;
+      clearTimeout(entry.limit);
+      this.working.delete(call);
+    });
+  }
+
+  private limit(call: Call): NodeJS.Timeout {
+    const timer = setTimeout(() => {
+      if (this.replying.has(call)) return void timer.refresh();
+      this.working.delete(call);
+      const limit = `timeoutSeconds (${this.timeoutSeconds} s)`;
+      log('platform', `Work in waitUntil has gone on past ${limit}, and the instance no longer waits for it.`, call.id);
+    }, this.timeoutSeconds * 1000);
+    call.response.once('close', () => this.working.get(call)?.limit.refresh());
+    return timer;
+  }
+}
