@@ -126,7 +126,7 @@ test.each([
   ],
   [
     'output beside its source',
-    { '.gitignore': '*.js \nkey', 'index.js': '', 'a/b.js': '', key: '' },
+    { '.gitignore': '*.js \rkey', 'index.js': '', 'a/b.js': '', key: '' },
     ['a/b.js', 'index.js'],
   ],
   [

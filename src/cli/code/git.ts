@@ -93,7 +93,10 @@ export class GitIgnore {
   }
 
   private linesOf(folder: string): string[] {
-    const read = (name: string): string[] => readIfFile(path.join(folder, name)).normalize().split(/\r?\n/);
+    const read = (name: string): string[] =>
+      readIfFile(path.join(folder, name))
+        .normalize()
+        .split(/[\r\n]+/);
     const lines = this.lines.get(folder) ?? ['.git/info/exclude', GIT_IGNORE_FILE].flatMap(read);
     this.lines.set(folder, lines);
     return lines;

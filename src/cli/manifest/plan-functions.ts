@@ -4,10 +4,10 @@ import { checkCanary, isUnderWay, startCanary } from '../deploy/canary.js';
 import { inferEnvironment } from '../deploy/deploy-function.js';
 import { ORIGIN_LABEL, originOf } from '../deploy/origin.js';
 import { isLive, successorOf, type Version, versionDifferences, writeVersion } from '../deploy/version.js';
-import { type Fields, writableFields } from '../fields.js';
+import { type Fields, isFields, writableFields } from '../fields.js';
 import { shortUid } from '../output/words.js';
 import { targetsOf } from '../targets.js';
-import { entriesAt, type Entry, mappingAt, pathIn } from './manifest.js';
+import { entriesAt, type Entry, mappingAt, pathIn, PROJECT_LABEL } from './manifest.js';
 import type { Planner, Step } from './planner.js';
 import { allEnvFiles, withEnvFiles } from './variables.js';
 
@@ -48,7 +48,9 @@ async function readFunction(planner: Planner, entry: Entry): Promise<Wanted | un
   if (!wanted) return undefined;
   planner.requireResource('environment', wanted.environment.name, at('environment'));
   planner.requireSecrets(wanted.secrets, at('secrets'));
-  if (code) wanted.metadata.labels[ORIGIN_LABEL] ??= originOf(code.source);
+  // An export names each resource's project, and its folder is not where the code comes from.
+  const isExported = isFields(settings.labels) && PROJECT_LABEL in settings.labels;
+  if (code && !isExported) wanted.metadata.labels[ORIGIN_LABEL] ??= originOf(code.source);
   return code && { fields: writableFields('function', wanted), code };
 }
 
