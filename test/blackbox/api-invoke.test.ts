@@ -88,7 +88,7 @@ test('instances, logs, stats and the pool come from the pool manager', async () 
   expect(jsonLines((await api('GET', `${path}/logs?tail=1`)).text)).toMatchObject([{ message: 'saw POST', uid }]);
   expect(await platform.instances(name)).toMatchObject([{ uid, state: 'serving' }]);
   await eventually(async () =>
-    expect((await api('GET', `${path}/stats`)).json.versions).toEqual([{ uid, calls: 2, errors: 0 }]),
+    expect((await api('GET', `${path}/stats`)).json.versions).toEqual([{ uid, calls: 2, errors: 0, refused: 0 }]),
   );
   expect((await api('GET', '/v1/environments/node/pool')).json.desired).toBeGreaterThan(0);
   expect(await api('GET', `${path}/build-logs`)).toMatchObject({ status: 200, text: '' });

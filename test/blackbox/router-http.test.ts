@@ -122,6 +122,7 @@ test("the function sees the caller's request, with the platform's headers in pla
     'x-fission-function-name': name,
     'x-fission-function-uid': uid,
     'x-fission-params-rest': 'a%20b//c',
+    'x-fission-route': `${path}/{rest+}`,
     'x-fission-full-url': url,
     'x-forwarded-for': expect.stringMatching(/^[\d.:a-f]+$/),
     'x-forwarded-host': 'shop.example:8443',

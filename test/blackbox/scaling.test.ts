@@ -65,7 +65,7 @@ test.concurrent("a function's calls are counted, and its series and instances go
   for (const status of [200, 404, 500]) await platform.call(`${path}?s=${status}`);
   const stats = await eventually(async () => {
     const { json } = await platform.api('GET', `/v1/functions/${name}/stats`);
-    expect(json.versions).toEqual([{ uid, calls: 3, errors: 1 }]);
+    expect(json.versions).toEqual([{ uid, calls: 3, errors: 1, refused: 0 }]);
     return json;
   });
   expect(stats.series.reduce((sum, { coldStarts }) => sum + coldStarts, 0)).toBe(1);

@@ -117,7 +117,7 @@ function protocolSuite(language) {
     const replies = await Promise.all([1, 2, 3].map(() => send(url, { json })));
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 409, 409]);
     expect(replies.map(({ headers }) => headers['x-fission-runtime'])).toEqual(['1', '1', '1']);
-    expect(await runtime.probe()).toEqual({ uid: runtime.uid, inFlight: 0 });
+    expect(await runtime.probe()).toMatchObject({ uid: runtime.uid, inFlight: 0 });
   });
 
   testWith('own-address', 'it is specialized from loopback only', async () => {
