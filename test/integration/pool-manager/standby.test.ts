@@ -59,6 +59,13 @@ async function openStream() {
   return { socket, epoch: JSON.parse(String(snapshot)).epoch };
 }
 
+test('while the holder is quiet, a request waits for its successor', async () => {
+  const [dead] = await freePorts(1);
+  Object.assign(leadership, { holderUrl: `http://127.0.0.1:${dead}`, holderIsQuiet: true });
+  setTimeout(() => Object.assign(leadership, { holderUrl: platform.target.poolmgrUrl, holderIsQuiet: false }), 300);
+  expect((await send(`${url}/v1/environments/node/pool`, { headers: platform.authorization })).status).toBe(200);
+});
+
 test('a standby is ready, and relays lookups, errors and followed logs', async () => {
   const ref = await platform.createFunction(`console.log('loaded'); ${WITNESS}`);
   const { body } = await request(`${url}/v1/functions/${ref.name}/logs?follow=true`, {

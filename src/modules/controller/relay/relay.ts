@@ -30,6 +30,7 @@ export interface Destination {
 export class Relay {
   private readonly proxies = new Map<Destination['peer'], Promise<RequestHandler>>();
   private readonly calls = new WeakMap<IncomingMessage, Destination & { chunked: boolean }>();
+  private readonly repeated = new WeakSet<IncomingMessage>();
 
   constructor(@Inject(CONFIG) private readonly config: Config) {}
 
@@ -102,6 +103,12 @@ export class Relay {
     const call = this.calls.get(request);
     if (!call || response.writableEnded) return;
     const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+    // A hand-over between pool managers cuts connections, and what is asked of them is only read.
+    if (reason === 'ECONNRESET' && call.peer !== 'router' && !response.headersSent && !this.repeated.has(request)) {
+      this.repeated.add(request);
+      void this.pass(request, response, call);
+      return;
+    }
     sendProblem(
       response,
       new PlatformError('unavailable', `The ${call.peer} did not answer: ${reason}`),

@@ -110,6 +110,9 @@ export abstract class Leadership {
   /** The holder's URL while another process holds the role, as far as it is known. */
   abstract readonly holderUrl: string | undefined;
 
+  /** The holder has missed renewals, so its successor may be about to act. */
+  readonly holderIsQuiet?: boolean;
+
   /** Resolves when this process holds the role. `onLost` is called if it ever stops holding it unasked. */
   abstract acquire(onLost: () => void): Promise<void>;
 

@@ -79,7 +79,8 @@ export class Gateway implements OnModuleInit {
     const { lifecycle } = this;
     const holder = (): string | undefined =>
       lifecycle.phase === 'standby' && !request.headers[RELAYED] ? this.leadership.holderUrl : undefined;
-    await waitFor(() => ['acting', 'stopped'].includes(lifecycle.phase) || holder() !== undefined, HAND_OVER_MS);
+    const hasLiveHolder = (): boolean => holder() !== undefined && !this.leadership.holderIsQuiet;
+    await waitFor(() => ['acting', 'stopped'].includes(lifecycle.phase) || hasLiveHolder(), HAND_OVER_MS);
     const url = holder();
     if (peer.destroyed) return;
     if (lifecycle.phase === 'acting') ways.here();

@@ -25,6 +25,7 @@ const microTime = (): string => new Date().toISOString().replace('Z', '000Z');
 
 export class LeaseLeadership extends Leadership {
   holderUrl: string | undefined;
+  override holderIsQuiet = false;
   private readonly done = new AbortController();
   private seen = { version: '', at: 0 };
   private deadline: NodeJS.Timeout | undefined;
@@ -87,6 +88,7 @@ export class LeaseLeadership extends Leadership {
     if (version !== this.seen.version) this.seen = { version, at: performance.now() };
     const another = Boolean(spec?.holderIdentity) && spec?.holderIdentity !== this.self.identity;
     const held = another && performance.now() - this.seen.at < (spec?.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
+    this.holderIsQuiet = performance.now() - this.seen.at > 2 * RENEW_MS;
     this.holderUrl = held ? metadata?.annotations?.[URL_ANNOTATION] : undefined;
     return !held;
   }
