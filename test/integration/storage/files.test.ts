@@ -43,7 +43,7 @@ function fileStoreSuite(emptyStore: () => Flags, countPartial: (flags: Flags) =>
   });
 
   it('holds one whole content after writes to one id at once', async () => {
-    const contents = ['x', 'y', 'z'].map((letter) => letter.repeat(100_000));
+    const contents = [...'abcdefghijklmnop'].map((letter) => letter.repeat(100_000));
     await Promise.all(contents.map((content) => store.write('same', bytesOf(content))));
     expect(contents).toContain(await text(await store.read('same')));
   });

@@ -26,6 +26,7 @@ export class S3FileStore extends FileStore {
   private readonly s3: S3;
   private readonly Bucket: string;
   private readonly Prefix: string;
+  private readonly lastChanges = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly url: string,
@@ -75,7 +76,7 @@ export class S3FileStore extends FileStore {
       for await (const Body of inParts(content, PART_BYTES)) {
         const timeoutMs = ANSWER_MS + Math.floor(Body.length / SLOWEST_BYTES_PER_MS);
         if (UploadId === undefined && Body.length < PART_BYTES) {
-          await request((options) => this.s3.putObject({ ...object, Body }, options), timeoutMs);
+          await request((options) => this.inTurn(id, () => this.s3.putObject({ ...object, Body }, options)), timeoutMs);
           return;
         }
         if (Body.length === 0) break;
@@ -85,7 +86,7 @@ export class S3FileStore extends FileStore {
         Parts.push({ ETag, PartNumber: part.PartNumber });
       }
       const upload = { ...object, UploadId, MultipartUpload: { Parts } };
-      await request((options) => this.s3.completeMultipartUpload(upload, options), COMPLETE_MS);
+      await request((options) => this.inTurn(id, () => this.s3.completeMultipartUpload(upload, options)), COMPLETE_MS);
     } catch (error) {
       // If this fails too, `discardPartial` gets it later.
       if (UploadId !== undefined) this.abandon(object.Key, UploadId).catch(() => undefined);
@@ -102,7 +103,9 @@ export class S3FileStore extends FileStore {
 
   async delete(id: string): Promise<void> {
     const object = this.objectOf(id);
-    await request((options) => this.s3.deleteObject(object, options)).catch(ignoring('NoSuchKey'));
+    await request((options) => this.inTurn(id, () => this.s3.deleteObject(object, options))).catch(
+      ignoring('NoSuchKey'),
+    );
   }
 
   async *list(): AsyncGenerator<BlobInfo> {
@@ -129,6 +132,18 @@ export class S3FileStore extends FileStore {
       const began = Initiated ?? (await this.firstPartTime(Key, UploadId));
       if (began && began < before) await this.abandon(Key, UploadId);
     }
+  }
+
+  /**
+   * Changes to one object take turns. SeaweedFS makes those that meet sleep for 2 s and more, which would pass the
+   * deadline. A change waits for its turn within that deadline.
+   */
+  private inTurn<T>(id: string, change: () => Promise<T>): Promise<T> {
+    const turn = (this.lastChanges.get(id) ?? Promise.resolve()).then(change, change).finally(() => {
+      if (this.lastChanges.get(id) === turn) this.lastChanges.delete(id);
+    });
+    this.lastChanges.set(id, turn);
+    return turn;
   }
 
   private async firstPartTime(Key: string | undefined, UploadId: string | undefined): Promise<Date | undefined> {
