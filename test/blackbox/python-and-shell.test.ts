@@ -1,7 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { describeWith } from '../support/needs.js';
+import { makeZip } from '../support/archives.js';
+import { describeWith, testWith } from '../support/needs.js';
+import { nextVersion } from '../support/packs.js';
 import { expectProblem, useSharedPlatform } from '../support/platform.js';
-import { ALL_BYTES } from '../support/runtime.js';
+import { ALL_BYTES, savedOnWindows } from '../support/runtime.js';
 
 const platform = useSharedPlatform();
 
@@ -32,3 +34,22 @@ const suite = (environment: string, code: string) => () => {
 
 describeWith('python', 'a Python function', suite('python', PYTHON));
 describeWith('sh', 'a shell function', suite('shell', SHELL));
+
+testWith(
+  'sh',
+  'helper scripts as Windows saves them run in a shell function, and stay as they are in another',
+  async () => {
+    const helper = savedOnWindows('#!/bin/sh\necho helped\n');
+    const code = makeZip({
+      'app/main.sh': '. ./lib/sourced.sh\n./lib/run.sh',
+      'app/index.js': "module.exports = async () => require('fs').readFileSync('lib/run.sh', 'utf8');",
+      'app/lib/sourced.sh': savedOnWindows('echo sourced\n'),
+      'app/lib/run.sh': helper,
+    });
+    const { name, path } = await platform.deploy(code, { environment: { name: 'shell' } });
+    expect((await platform.call(path)).text).toBe('sourced\nhelped\n');
+
+    await nextVersion(platform, name, { environment: { name: 'node' } });
+    expect((await platform.call(path)).bytes).toEqual(Buffer.from(helper));
+  },
+);

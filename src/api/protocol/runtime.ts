@@ -36,8 +36,8 @@ export interface SpecializeRequest {
     timeoutSeconds: number;
     /** Only for a runtime that has named a pack key. It then records what it uses. */
     pack?: PackOrder | undefined;
-    /** The `.sh` files of an archive, which spares a runtime the search through all of it. */
-    scripts?: string[] | undefined;
+    /** The archive's `.sh` files were made runnable when it was unpacked, so the runtime need not read them all. */
+    scriptsAreRunnable?: boolean | undefined;
   };
 }
 
@@ -94,6 +94,8 @@ export interface RuntimeState {
   busyMs?: number;
   /** Given until a function is loaded, by a runtime that knows of load packs. */
   packs?: PackSupport;
+  /** Given until a function is loaded, by a runtime that wants the `.sh` files of an archive made runnable. */
+  runsScripts?: true;
 }
 
 /** A runtime keeps idle connections longer than the router, so that it never closes one that is about to be used. */

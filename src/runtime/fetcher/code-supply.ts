@@ -27,7 +27,8 @@ export function directSupply(folder: string): CodeSupply {
     async place(grant, target) {
       const { format, limits, entrypoint } = grant.manifest;
       const archive = await downloads.code(grant);
-      if (format !== 'file') return unpackCode({ archive, target, format, limits, entrypoint });
+      if (format !== 'file')
+        return unpackCode({ archive, target, format, limits, entrypoint, runsScripts: grant.runsScripts });
       await copyFile(archive, target);
       return {};
     },

@@ -9,6 +9,8 @@ export class Grant {
   constructor(
     private readonly controller: Peer,
     readonly manifest: CodeManifest,
+    /** The instance's runtime wants the code's `.sh` files made runnable. */
+    readonly runsScripts: boolean,
   ) {}
 
   async *download(what: 'code' | 'pack'): AsyncGenerator<Buffer> {

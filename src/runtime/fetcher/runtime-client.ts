@@ -16,11 +16,12 @@ export const KEEP_WARM_MS = RUNTIME_KEEP_ALIVE_MS / 3;
 
 const MAX_QUOTED_CHARS = 2000;
 
-export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scripts'>;
+export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scriptsAreRunnable'>;
 
 export class RuntimeClient extends Peer {
   /** What the runtime has said about load packs in a probe, if anything. */
   packs: PackSupport | undefined;
+  runsScripts = false;
 
   constructor(url: string) {
     super('runtime', url);
@@ -31,6 +32,7 @@ export class RuntimeClient extends Peer {
     const response = await this.expect('/', { headers: { [RUNTIME_HEADER.probe]: '1' }, signal });
     const state = JSON.parse(await this.text(response)) as RuntimeState;
     this.packs ??= state.packs;
+    this.runsScripts ||= state.runsScripts === true;
     return state;
   }
 
@@ -48,14 +50,14 @@ export class RuntimeClient extends Peer {
   async load(
     filepath: string,
     manifest: CodeManifest,
-    { pack, scripts }: LoadExtras,
+    { pack, scriptsAreRunnable }: LoadExtras,
     signal: AbortSignal,
   ): Promise<{ native: boolean }> {
     const { name, uid, filename, entrypoint = '', signature, env, requestsPerInstance, timeoutSeconds } = manifest;
     const json: SpecializeRequest = {
       filepath,
       functionName: entrypoint,
-      fission: { name, uid, filename, signature, env, requestsPerInstance, timeoutSeconds, pack, scripts },
+      fission: { name, uid, filename, signature, env, requestsPerInstance, timeoutSeconds, pack, scriptsAreRunnable },
     };
     const response = await this.send(SPECIALIZE_PATH, { method: 'POST', json, signal, silenceMs: 0 }).catch(
       (error: unknown) => {

@@ -49,7 +49,7 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
     throw error;
   }
   const filepath = path.join(job.folder, CODE_NAME);
-  const grant = manifest.grant === undefined ? undefined : new Grant(controller, manifest);
+  const grant = manifest.grant === undefined ? undefined : new Grant(controller, manifest, runtime.runsScripts);
   const keeper = grant && runtime.packs && new PackKeeper(grant, supply, runtime, runtime.packs);
   const extras: LoadExtras = grant
     ? await supplyCode(job, grant, keeper, filepath)

@@ -53,6 +53,8 @@ export class FileThreads {
     const filename = pathToFileURL(packageFile('dist/runtime/file-work/worker.js')).href;
     // A small nursery keeps the buffers of a large archive from piling up.
     const resourceLimits = { maxYoungGenerationSizeMb: 4 };
-    return new Pool({ filename, minThreads, maxThreads, idleTimeout: IDLE_MS, resourceLimits, useAtomics: false });
+    const options = { filename, minThreads, maxThreads, idleTimeout: IDLE_MS, resourceLimits, useAtomics: false };
+    // A thread that fails between jobs must not end the server. One that fails in a job rejects that job.
+    return new Pool(options).on('error', () => undefined);
   }
 }

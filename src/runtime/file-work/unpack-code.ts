@@ -5,10 +5,9 @@ import { rootOf } from '../fetcher/archive/root.js';
 import { unpack } from '../fetcher/archive/unpack.js';
 import type { ArchiveFormat } from '../fetcher/archive/walk.js';
 import { isInPackages } from './packages.js';
+import { makeRunnable } from './runnable.js';
 
 const BLOCK_BYTES = 4096;
-/** Past this, the runtime is left to search. */
-const MAX_SCRIPTS = 1000;
 
 export interface UnpackJob {
   archive: string;
@@ -18,11 +17,13 @@ export interface UnpackJob {
   entrypoint: string | undefined;
   /** Takes the right to write from the files of packages, so that instances can share them. */
   protectPackages?: boolean;
+  /** Makes the `.sh` files outside of packages runnable. */
+  runsScripts?: boolean;
 }
 
 /** What a runtime is told about code that is in place. */
 export interface Placed {
-  scripts?: string[] | undefined;
+  scriptsAreRunnable?: boolean | undefined;
 }
 
 export interface Unpacked extends Placed {
@@ -33,15 +34,11 @@ export interface Unpacked extends Placed {
 
 /** Has an archive appear as the folder `target` in one step. After a failure nothing is left. */
 export async function unpackCode(job: UnpackJob, signal?: AbortSignal): Promise<Unpacked> {
-  const { archive, target, format, limits, entrypoint, protectPackages } = job;
+  const { archive, target, format, limits, entrypoint, protectPackages, runsScripts } = job;
   const unpacked = `${target}.unpacked`;
   try {
     const isReadOnly = protectPackages ? isInPackages : undefined;
     const contents = await unpack(archive, unpacked, { format, limits, signal, isReadOnly });
-    const root = rootOf(contents, entrypoint);
-    renameSync(path.join(unpacked, root), target);
-
-    const scripts: string[] = [];
     let [bytes, ownBytes] = [0, 0];
     for (const entry of contents.entries.values()) {
       const size = entry.type === 'file' ? Math.ceil(entry.size / BLOCK_BYTES) * BLOCK_BYTES : BLOCK_BYTES;
@@ -49,9 +46,11 @@ export async function unpackCode(job: UnpackJob, signal?: AbortSignal): Promise<
       if (entry.type === 'file' && isInPackages(entry.path)) continue;
       ownBytes += size;
       const isFile = entry.type === 'file' || entry.type === 'hardlink';
-      if (isFile && entry.path.endsWith('.sh')) scripts.push(path.posix.relative(`/${root}`, `/${entry.path}`));
+      const isScript = isFile && entry.path.endsWith('.sh') && !isInPackages(entry.path);
+      if (runsScripts && isScript) makeRunnable(path.join(unpacked, entry.path));
     }
-    return { scripts: scripts.length > MAX_SCRIPTS ? undefined : scripts, bytes, ownBytes };
+    renameSync(path.join(unpacked, rootOf(contents, entrypoint)), target);
+    return { scriptsAreRunnable: runsScripts, bytes, ownBytes };
   } finally {
     rmSync(unpacked, { recursive: true, force: true });
   }

@@ -26,4 +26,4 @@ function load(order: SpecializeRequest): Promise<LoadedFunction> {
   });
 }
 
-await runRuntime({ load, samples: ['echo warm'] });
+await runRuntime({ load, samples: ['echo warm'], runsScripts: true });

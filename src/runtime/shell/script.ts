@@ -1,5 +1,6 @@
 import type { SpecializeRequest } from '../../api/protocol/runtime.js';
 import { isInPackages } from '../file-work/packages.js';
+import { makeRunnable } from '../file-work/runnable.js';
 import { fs, path } from '../node/builtins.js';
 import { fileIn, type FunctionFolder } from '../node/loading/function-folder.js';
 import { FunctionFault } from '../node/logs/describe-error.js';
@@ -23,18 +24,6 @@ function findInFolder(folder: string, entrypoint: string): string {
   throw new FunctionFault(`${problem} Set the entrypoint to a script. Files in the top folder: ${names}.`);
 }
 
-/** A shell takes a byte order mark or a carriage return for part of a word. Archives often lose the mode, too. */
-function makeRunnable(file: string): void {
-  const bytes = fs.readFileSync(file);
-  const text = bytes.toString('latin1');
-  const clean = bytes.includes(0) ? text : text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n');
-  if (clean === text && (fs.statSync(file).mode & 0o100) !== 0) return;
-  // It is replaced, not changed, as other instances may share it.
-  const real = fs.realpathSync(file);
-  fs.rmSync(real);
-  fs.writeFileSync(real, clean, { encoding: 'latin1', mode: 0o755 });
-}
-
 function searchScripts(folder: string): string[] {
   return fs
     .readdirSync(folder, { recursive: true, withFileTypes: true })
@@ -47,7 +36,7 @@ function searchScripts(folder: string): string[] {
 export function prepareScript({ folder, single }: FunctionFolder, order: SpecializeRequest): string {
   const file = single ? path.join(folder, single.name ?? 'function.sh') : findInFolder(folder, order.functionName);
   if (single) fs.writeFileSync(file, single.bytes);
-  const helpers = (order.fission?.scripts ?? searchScripts(folder)).map((name) => path.join(folder, name));
+  const helpers = order.fission?.scriptsAreRunnable ? [] : searchScripts(folder).map((name) => path.join(folder, name));
   for (const script of new Set([file, ...helpers])) makeRunnable(script);
   return file;
 }

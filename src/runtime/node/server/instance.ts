@@ -113,7 +113,10 @@ export class Instance {
       background: this.calls.background,
       busyMs: Math.round(performance.eventLoopUtilization().active),
     };
-    if (!this.claimed) state.packs = this.language.preparation?.support;
+    if (!this.claimed) {
+      state.packs = this.language.preparation?.support;
+      state.runsScripts = this.language.runsScripts;
+    }
     answer(response, 200, { ...NATIVE, 'content-type': 'application/json' }, JSON.stringify(state));
   }
 

@@ -28,4 +28,5 @@ export interface Language {
   /** Functions that are loaded and called at start, so that the first real one finds its path compiled. */
   samples: string[];
   preparation?: Preparation;
+  runsScripts?: true;
 }

@@ -46,13 +46,13 @@ export class CachedCode {
     this.spare = undefined;
     this.spareIsReady = false;
     renameSync(this.sparePath, target);
-    return { scripts: this.original?.scripts };
+    return { scriptsAreRunnable: this.original?.scriptsAreRunnable };
   }
 
   async copyTo(target: string, grant: Grant): Promise<Placed> {
     const original = await this.unpacked(grant);
     await this.copy('call', original, target);
-    return { scripts: original.scripts };
+    return { scriptsAreRunnable: original.scriptsAreRunnable };
   }
 
   /** Resolves when there is a spare. A version with a pack can start without one, so there is then no haste. */
@@ -82,7 +82,15 @@ export class CachedCode {
     const archive = await this.downloads.code(grant);
     if (format === 'file') return (this.original = { source: archive, bytes: 0, ownBytes: size });
     const target = path.join(this.folder, 'original');
-    const unpacked = await call.run('unpackCode', { archive, target, format, limits, entrypoint, protectPackages });
+    const unpacked = await call.run('unpackCode', {
+      archive,
+      target,
+      format,
+      limits,
+      entrypoint,
+      protectPackages,
+      runsScripts: grant.runsScripts,
+    });
     return (this.original = { ...unpacked, source: target });
   }
 }

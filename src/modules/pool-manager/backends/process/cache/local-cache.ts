@@ -12,8 +12,8 @@ import { evictions } from './eviction.js';
 const SPARE_DELAY_MS = 200;
 
 /** The same bytes are a zip or a Java archive, by their name. The entrypoint decides whether a top folder is stripped. */
-const keyOf = ({ manifest: { name, sha256, format, entrypoint } }: Grant): string =>
-  JSON.stringify([name, sha256, format, entrypoint]);
+const keyOf = ({ manifest: { name, sha256, format, entrypoint }, runsScripts }: Grant): string =>
+  JSON.stringify([name, sha256, format, entrypoint, runsScripts]);
 
 /**
  * The code of the versions that have run lately, unpacked once for all of their instances. An instance gets a copy,
