@@ -75,6 +75,16 @@ test('grows with the rate of claims up to its maximum, and shrinks again', () =>
   expect(pool.info).toEqual({ ready: 2, desired: 2 });
 });
 
+test('starts nothing for later demand until a burst beyond its maximum has been served', () => {
+  claim('v1', { count: 9 });
+  pass(START_MS);
+  expect(taken).toHaveLength(6);
+  expect(pool.wish().size).toBe(3);
+  pass(500);
+  expect(taken).toHaveLength(9);
+  expect(pool.info).toEqual({ ready: 6, desired: 6 });
+});
+
 test('is reaped when idle, and comes back with the next claim', () => {
   pool.touch();
   pass(60_200);

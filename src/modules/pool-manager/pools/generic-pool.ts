@@ -36,6 +36,11 @@ export class GenericPool {
   private readonly claims = new Map<string, Claim>();
   private claimedAt: number[] = [];
   private demand: Peaks = [];
+  /**
+   * More claims have waited than the pool can hold, and some still do. Until they are served, nothing is started for
+   * later demand, as it would take the nodes' CPU from their instances.
+   */
+  private overrun = false;
   private turnAt = -Infinity;
   /** What the backend was last told. */
   private size: number | undefined;
@@ -138,7 +143,7 @@ export class GenericPool {
     const needs = [...this.claims.values()].flatMap(({ count, urgent, held, since }) =>
       Array.from({ length: count }, (_, index) => ({ urgent, held: held + index, since })),
     );
-    const size = poolSize(this.environment.pool, highest(this.demand), needs.length);
+    const size = poolSize(this.environment.pool, this.overrun ? 0 : highest(this.demand), needs.length);
     return { size, needs: needs.sort(byPriority).slice(0, size) };
   }
 
@@ -157,6 +162,7 @@ export class GenericPool {
     }
     this.claimedAt = this.claimedAt.filter((time) => now - time < CLAIM_WINDOW_MS);
     const waiting = [...this.claims.values()].reduce((total, { count }) => total + count, 0);
+    this.overrun = waiting > (this.overrun ? 0 : this.environment.pool.max);
     const demand = poolDemand({ recentClaims: this.claimedAt.length, ready: this.ready().length, waiting });
     this.demand = addPeak(this.demand, demand, now, this.config.scaleDownDelay * 1000);
   }
