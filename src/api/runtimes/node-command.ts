@@ -1,0 +1,72 @@
+// This file understands the commands that do no more than run one file with Node.
+import { DEVELOPMENT_RUNNER, isLiteral, type Step, unquote } from './node-start-script.js';
+
+export interface NodeCommand {
+  /** This is the file as the command names it, or `.` for the project's main file. */
+  script: string;
+  args: string[];
+  /** These come from `--require` and `--import`. */
+  preloads: { specifier: string; isImport: boolean }[];
+  envFiles: string[];
+  /** These options of Node's take effect only in a new process. */
+  flags: string[];
+}
+
+/** The builder does the work of these, and the runtime follows source maps by itself. */
+const COMPILER_HOOK =
+  /^(ts-node|tsx|tsconfig-paths|@swc-node\/register|@swc\/register|esbuild-register|@babel\/register)(\/|$)/;
+/** These change nothing that a caller could see, or are the platform's to decide. */
+const NEEDLESS_FLAG =
+  /^--(inspect|watch|trace-|no-warnings|no-deprecation|disable-warning|enable-source-maps|max[-_](old|semi)[-_]space[-_]size|unhandled-rejections|harmony$|experimental-(modules|json-modules|fetch|strip-types|transform-types))/;
+const NODE_TAKES_VALUE =
+  /^(-r|--require|--import|--(experimental-)?loader|--env-file(-if-exists)?|--watch-path|-C|--conditions)$/;
+const RUNNER_TAKES_VALUE =
+  /^(-[weidPO]|--(watch|ext|ignore|delay|config|signal|project|tsconfig|include|exclude|ignore-watch|compiler-options|extensions|presets|path))$/;
+const LOG_FORMATTER = /^(pino-pretty|pino-colada|bunyan)$/;
+
+function withoutLogFormatter(words: string[]): string[] {
+  const pipe = words.indexOf('|');
+  return pipe > 0 && LOG_FORMATTER.test(words[pipe + 1] ?? '') ? words.slice(0, pipe) : words;
+}
+
+/** `nodemon --exec "ts-node" src/x.ts` is `ts-node src/x.ts`. */
+function withoutExec(words: string[]): string[] {
+  const at = words[0] === 'nodemon' ? words.findIndex((word) => word === '--exec' || word === '-x') : -1;
+  if (at < 0) return words;
+  const [program = '', ...rest] = words.slice(at + 1).flatMap((word, index) => (index ? word : word.split(/\s+/)));
+  const script = words
+    .slice(1, at)
+    .filter((word, index) => /^[^-*]*\.[cm]?[jt]s$/.test(word) && !RUNNER_TAKES_VALUE.test(words[index] ?? ''));
+  return [program, ...rest, ...script];
+}
+
+/** Gives nothing for any other command, and for one that needs a shell. */
+export function parseNodeCommand(step: Step): NodeCommand | undefined {
+  const written = withoutLogFormatter(step.words);
+  if (!written.every(isLiteral)) return undefined;
+  const [program = '', ...words] = withoutExec(written.map(unquote));
+  const isRunner = DEVELOPMENT_RUNNER.test(program);
+  if (program !== 'node' && !isRunner) return undefined;
+  if (program === 'nest' && words.shift() !== 'start') return undefined;
+  if (program === 'tsx' && words[0] === 'watch') words.shift();
+
+  const command: NodeCommand = { script: '', args: [], preloads: [], envFiles: [], flags: [] };
+  while (words[0]?.startsWith('-')) {
+    const word = words.shift() ?? '';
+    const [name = '', inline] = word.split(/=(.*)/s);
+    const isRunnersOwn =
+      isRunner && RUNNER_TAKES_VALUE.test(name) && !(program === 'nest' && /^(-w|--watch)$/.test(name));
+    const value = inline ?? (NODE_TAKES_VALUE.test(name) || isRunnersOwn ? words.shift() : undefined) ?? '';
+    if (isRunnersOwn || NEEDLESS_FLAG.test(name) || COMPILER_HOOK.test(value) || name === '--') continue;
+    if (/^(-[ep]|--eval|--print)$/.test(name)) return undefined;
+    if (/^(-r|--require|--import)$/.test(name))
+      command.preloads.push({ specifier: value, isImport: name === '--import' });
+    else if (name.startsWith('--env-file')) command.envFiles.push(value);
+    else if (!isRunner || /^--(experimental|expose|loader|conditions)/.test(name)) {
+      command.flags.push(...(inline === undefined && value ? [name, value] : [word]));
+    }
+  }
+  if (program === 'nest') return { ...command, script: words[0] ? `dist/apps/${words[0]}/main` : 'dist/main' };
+  const [script = isRunner ? '.' : undefined, ...args] = words;
+  return script === undefined ? undefined : { ...command, script, args };
+}
