@@ -25,6 +25,8 @@ const forbid = (folder, ...patterns) => ({
 
 export default defineConfig(
   { ignores: ['dist', 'coverage', '.cache', '**/*.generated.ts'] },
+  // These projects have settings and packages of their own, which ESLint would try to load.
+  { ignores: ['examples/nest', 'test/apps/projects'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
   { files: ['**/*.{ts,tsx}'], extends: [ts.configs.recommended] },
