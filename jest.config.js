@@ -7,6 +7,8 @@ const tier = (displayName, testMatch) => ({
   displayName,
   testMatch: [`<rootDir>/${testMatch}`],
   roots: ['<rootDir>/src', '<rootDir>/test'],
+  // These folders hold users' projects, with tests and package names of their own.
+  modulePathIgnorePatterns: ['<rootDir>/test/apps/projects/'],
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
@@ -23,6 +25,7 @@ export default {
     tier('unit', 'src/**/*.spec.ts'),
     tier('integration', 'test/integration/**/*.test.ts'),
     tier('blackbox', 'test/blackbox/**/*.test.ts'),
+    tier('apps', 'test/apps/*.test.ts'),
     tier('chaos', 'test/chaos/**/*.test.ts'),
     tier('cluster', 'test/cluster/**/*.test.ts'),
   ],

@@ -4,10 +4,10 @@ import { canRun } from '../test/support/need-table.mjs';
 import { preparePython } from '../test/support/python.mjs';
 import { runJest } from './lib/jest.mjs';
 
-async function blackbox(options, args) {
+async function blackbox(options, args, tier = 'blackbox') {
   const installation = await startInstallation(options);
   try {
-    const passed = await runJest('blackbox', args, installation.target);
+    const passed = await runJest(tier, args, installation.target);
     const lines = installation.bundles.flatMap((bundle) => bundle.output.split('\n'));
     if (!passed)
       console.error(
@@ -29,6 +29,7 @@ const TIERS = {
   'blackbox-etcd': (args) =>
     !canRun('the black-box suite on three processes', 'etcd') ||
     blackbox({ split: true, flags: { token: 'test-token' } }, args),
+  apps: (args) => blackbox({}, args, 'apps'),
   chaos: (args) => runJest('chaos', ['--runInBand', ...args]),
 };
 

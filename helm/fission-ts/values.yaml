@@ -12,6 +12,11 @@ runtimeImages:
   node: ''
   shell: ''
   python: ''
+  go: ''
+
+# This is a whole reference to the Dockerfile's go-builder target, which Go functions need.
+builderImages:
+  go: ''
 
 # Credentials that are not named here are made once, in the cluster, and outlive the release.
 auth:

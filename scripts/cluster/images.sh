@@ -57,6 +57,18 @@ python_image() { # the base image with Python 3.12 in /usr/local
   rm -rf "$dir"
 }
 
+go_image() { # the base image with this machine's Go in /usr/local/go
+  ! is_built "$GO" || return 0
+  local dir=$TOOLS/go
+  rm -rf "$dir" && mkdir -p "$dir/go"
+  tar -chC "$(go env GOROOT)" --exclude=testdata --exclude='*_test.go' --exclude=src/cmd VERSION go.env bin lib pkg src |
+    tar -xC "$dir/go"
+  # shellcheck disable=SC2016 # The image's own PATH is meant.
+  printf 'FROM %s\nCOPY go /usr/local/go\nENV PATH=/usr/local/go/bin:$PATH GOPATH=/go GOTOOLCHAIN=local\n' "$BASE" >"$dir/Dockerfile"
+  build "$GO" -q "$dir"
+  rm -rf "$dir"
+}
+
 etcd_image() { # like etcd's own: its programs, and no shell
   ! is_built "$ETCD" || return 0
   local dir=$TOOLS/etcd

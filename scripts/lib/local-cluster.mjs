@@ -5,7 +5,7 @@ import path from 'node:path';
 import { root } from './checkout.mjs';
 
 export const CLUSTER_SCRIPT = path.join(root, 'scripts', 'cluster.sh');
-const TARGETS = ['bundle', 'node-runtime', 'shell-runtime', 'python-runtime'];
+const TARGETS = ['bundle', 'node-runtime', 'shell-runtime', 'python-runtime', 'go-builder'];
 const interruption = new AbortController();
 
 /** Runs a program to its end, and throws if it fails. */
@@ -44,7 +44,7 @@ export async function inLocalCluster(command, { keep = false, moreImages = {}, b
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interruption.abort());
   try {
     console.error('Preparing the local cluster...');
-    for (const name of ['down', 'install', 'base-image', 'python-image', 'etcd-image']) await step(name);
+    for (const name of ['down', 'install', 'base-image', 'python-image', 'go-image', 'etcd-image']) await step(name);
     if (build) await buildImages(imageNames(), (image, args) => step('build', image, ...args));
     for (const [image, args] of Object.entries(moreImages)) await step('build', image, ...args);
     console.error('Starting the local cluster...');

@@ -22,6 +22,7 @@ const NEEDS = {
     what: 'Python 3 with venv, and a package index that pip can reach',
     find: () => targetIsCluster() || preparePython(),
   },
+  go: { what: 'Go', find: () => targetIsCluster() || findProgram('go') },
   chromium: {
     what: 'Chromium (on PATH, or named by CHROMIUM)',
     find: () => process.env.CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome', 'chrome'),

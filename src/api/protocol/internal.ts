@@ -20,6 +20,8 @@ export const INTERNAL_PATH = {
   pack: '/internal/pack',
   /** The controller takes a PUT of a tar.gz, with an `upload` ticket as the bearer token. That ends the build. */
   buildOutput: '/internal/build-output',
+  /** A GET with a `build` ticket gives the function's build cache, and a PUT with an `upload` ticket replaces it. */
+  buildCache: '/internal/build-cache',
   /** A router's admin port and the pool manager answer a POST of `{revision}` once that revision is in force there. */
   sync: '/internal/sync',
   /** A router's admin port calls the function at `/{name}[/path]` below this. Its errors carry their stack. */
@@ -72,10 +74,14 @@ export interface CodeManifest extends VersionRef, Checksum {
   filename?: string;
   entrypoint?: string;
   signature?: Signature;
+  workspace?: string;
+  command?: string[];
   /** This merges the function's secrets and `env` or, for a build, the builder's secrets and `parameters`. */
   env: Record<string, string>;
   requestsPerInstance: number;
   timeoutSeconds: number;
+  /** This is the ticket's. */
+  loadMs?: number | undefined;
 }
 
 /** A pending version waits for the pool manager. Each change to this list comes with a watch event of its function. */

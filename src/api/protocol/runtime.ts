@@ -20,7 +20,14 @@ export const RUNTIME_ENV = {
   awaited: 'FISSION_RUNTIME_AWAITED',
   /** When `1`, the end of standard input asks the runtime to stop, as SIGTERM does. */
   stopOnEof: 'FISSION_RUNTIME_STOP_ON_EOF',
+  /** A runtime that has handed over to the server runtime names its listening socket here. */
+  socket: 'FISSION_RUNTIME_FD',
+  /** A runtime in another language hands over to this Node. The default is `node` on PATH. */
+  node: 'FISSION_RUNTIME_NODE',
 } as const;
+
+/** With this answer to a specialize request, a runtime hands over to another program, which must be asked anew. */
+export const HANDED_OVER = 307;
 
 /** The answer is a status below 300, or a problem (`function_load_failed`) whose `stack` has file and line. */
 export interface SpecializeRequest {
@@ -33,9 +40,15 @@ export interface SpecializeRequest {
     /** Stack traces show a single file under the name that it was uploaded with. */
     filename?: string;
     signature?: Signature;
+    /** The function is in this folder below `filepath`. */
+    workspace?: string | undefined;
+    /** This program is the function, and serves HTTP on the port in `PORT`. */
+    command?: string[] | undefined;
     env: Record<string, string>;
     requestsPerInstance: number;
     timeoutSeconds: number;
+    /** The pool manager gives up on the load after about this long. */
+    loadMs?: number | undefined;
     /** Only a runtime that has named a pack key gets this. It then records what it uses. */
     pack?: PackOptions | undefined;
     /** The archive's `.sh` files were made runnable when it was unpacked, so the runtime need not read them all. */

@@ -9,6 +9,8 @@ export interface Ticket extends VersionRef {
   instance: string;
   /** A `run` ticket may name values of a secret to load in place of the stored ones. */
   trial?: string | undefined;
+  /** A `run` ticket says how long the fetch and the load may take together. */
+  loadMs?: number | undefined;
   /** The time is in milliseconds since the epoch. */
   expires: number;
   /** This lets the controller refuse a second use. */

@@ -35,6 +35,10 @@ const entrypoint = parsedBy(text(512), (given) => {
   if (/^[/\\]|(^|[/\\])\.\.[/\\]/.test(given)) throw new Error("must lie inside the function's code");
 });
 
+const workspace = parsedBy(text(512, 1), (given) => {
+  if (/^\/|\\|(^|\/)\.\.(\/|$)/.test(given)) throw new Error('must be a folder inside the code, such as "apps/api"');
+});
+
 @ApiSchema({ name: 'Function' })
 export class FunctionResource extends Resource {
   @Field(object(NameReference), 'The environment that runs it.')
@@ -52,8 +56,21 @@ export class FunctionResource extends Resource {
   @Field(entrypoint, '`file.export` or `file`. Without it the runtime finds the main file.', { optional: true })
   entrypoint?: string;
 
-  @Field(oneOf(SIGNATURES), 'How a Node function is called. Without it the export decides.', { optional: true })
+  @Field(oneOf(SIGNATURES), 'How a Node or Python function is called. Without it the export decides.', {
+    optional: true,
+  })
   signature?: Signature;
+
+  @Field(listOf(text(8192), 100, 1), 'A program and its arguments: an HTTP server on `$PORT`.', { optional: true })
+  command?: string[];
+
+  @Field(text(8192, 1), "A line for the shell, which runs in place of the project's `build` script.", {
+    optional: true,
+  })
+  buildCommand?: string;
+
+  @Field(workspace, 'The folder of the package to serve, within an uploaded monorepo.', { optional: true })
+  workspace?: string;
 
   @Field(variables, 'Environment variables. They win over secrets.')
   env: Record<string, string> = {};

@@ -29,7 +29,7 @@ export interface RuntimeDefinition {
   /** The console starts a new function with this code. */
   starter: { filename: string; source: string };
   /** The console highlights its files as this language. The default is JavaScript. */
-  editorLanguage?: 'python' | 'shell';
+  editorLanguage?: 'python' | 'shell' | 'go';
 }
 
 /** On one machine, the flag `--NAME` can name another program in place of `command`. */
@@ -44,14 +44,18 @@ export interface Interpreter {
 }
 
 export interface Builder {
-  /** Code needs a build if its `manifest` lists packages and the folder `packages` did not come with it. */
-  manifest: string;
-  packages: string;
-  listsPackages: (manifest: string) => boolean;
+  /** Code needs a build if it has one of these files at its top, and the test is true of that file's text. */
+  manifests: Record<string, (text: string, hasPackages: boolean) => boolean>;
+  /** A build installs packages in this folder, which may also come with the code. */
+  packages?: string;
   /** Code also needs a build if this is true of one of its paths. */
   compiles?: (path: string) => boolean;
-  /** If this is true, the CLI leaves `packages` out of an upload, since the build makes a better one. */
+  /** If this is true of a manifest, the CLI leaves `packages` out of an upload, since the build makes a better one. */
   replacesPackages?: (manifest: string) => boolean;
   /** Local builds inherit these of the pool manager's variables, which say where packages come from. */
-  variables: RegExp;
+  variables?: RegExp;
+  /** The builder needs the image that `--NAME-builder-image` names. Other builders run in their runtime's image. */
+  needsOwnImage?: true;
+  /** In a pod, which has no lasting home, each of these variables names a folder in the build's cache. */
+  downloadCaches?: string[];
 }

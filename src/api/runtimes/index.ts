@@ -1,9 +1,10 @@
 // This table describes the built-in runtimes. The CLI and the console load it, so it imports nothing of Nest or Node.
+import { go } from './go.js';
 import { node } from './node.js';
 import { python } from './python.js';
 import { shell } from './shell.js';
 
-export const RUNTIMES = { node, python, shell };
+export const RUNTIMES = { node, python, shell, go };
 
 export type RuntimeName = keyof typeof RUNTIMES;
 export const RUNTIME_NAMES = Object.keys(RUNTIMES) as RuntimeName[];
@@ -32,7 +33,8 @@ export const extensionOf = (file: string): string => /\.(\w+)$/.exec(file)?.[1]?
 export const runtimeOfFile = (file: string): (typeof ALL_RUNTIMES)[number] | undefined =>
   ALL_RUNTIMES.find(({ extensions }) => extensions.includes(extensionOf(file)));
 
-const PACKAGES = new RegExp(`(^|/)(${BUILDERS.map(({ packages }) => packages.replaceAll('.', '\\.')).join('|')})(/|$)`);
+const PACKAGE_FOLDERS = BUILDERS.flatMap(({ packages }) => packages?.replaceAll('.', '\\.') ?? []);
+const PACKAGES = new RegExp(`(^|/)(${PACKAGE_FOLDERS.join('|')})(/|$)`);
 
 /** Tells whether a path in a function's folder is a folder of installed packages, or lies in one. */
 export const isInPackages = (path: string): boolean => PACKAGES.test(path);

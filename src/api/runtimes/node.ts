@@ -7,9 +7,8 @@ export const node: RuntimeDefinition = {
   stockImage: 'node',
   flags: [NODE_RUNTIME_FLAG],
   builder: {
-    manifest: 'package.json',
+    manifests: { 'package.json': (text, hasPackages) => !hasPackages && hasDependencies(parseManifest(text)) },
     packages: 'node_modules',
-    listsPackages: (text) => hasDependencies(parseManifest(text)),
     compiles: isTypeScriptSource,
     // A developer's node_modules holds the development tools too.
     replacesPackages: (text) => hasDependencies(parseManifest(text), parseManifest(text).devDependencies),

@@ -12,9 +12,11 @@ export const python: RuntimeDefinition = {
     variables: /^(PYENV_(ROOT|VERSION)|VIRTUAL_ENV|PYTHONUSERBASE)$/,
   },
   builder: {
-    manifest: 'requirements.txt',
+    manifests: {
+      'requirements.txt': (text, hasPackages) =>
+        !hasPackages && text.split(/[\r\n]/).some((line) => /^[^#]/.test(line.trim())),
+    },
     packages: '.packages',
-    listsPackages: (text) => text.split(/[\r\n]/).some((line) => /^[^#]/.test(line.trim())),
     variables: /^PIP_\w+$/i,
   },
   manifests: ['requirements.txt', 'pyproject.toml'],

@@ -3,6 +3,7 @@ import type { RuntimeDefinition } from './definition.js';
 export const shell: RuntimeDefinition = {
   title: 'shell',
   stockImage: 'binary',
+  builder: { manifests: {} },
   manifests: [],
   extensions: ['sh', 'bash'],
   shebangs: ['sh', 'bash', 'dash', 'zsh'],

@@ -1,5 +1,5 @@
 import { createHash, hash } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { BUILDERS, type RuntimeName } from '../../api/runtimes/index.js';
 import { decodeManifest } from '../../api/text.js';
@@ -29,9 +29,10 @@ export interface CodeOptions {
   entrypoint?: string | undefined;
 }
 
-function isReinstalled(root: string, { manifest, replacesPackages }: (typeof BUILDERS)[number]): boolean {
+function isReinstalled(root: string, { manifests, replacesPackages }: (typeof BUILDERS)[number]): boolean {
   try {
-    return replacesPackages?.(decodeManifest(readFileSync(path.join(root, manifest)), manifest)) ?? false;
+    const read = (name: string): string => decodeManifest(readFileSync(path.join(root, name)), name);
+    return Object.keys(manifests).some((name) => existsSync(path.join(root, name)) && replacesPackages?.(read(name)));
   } catch (error) {
     // The server says what is wrong with a broken manifest.
     return error instanceof SyntaxError;
@@ -40,7 +41,7 @@ function isReinstalled(root: string, { manifest, replacesPackages }: (typeof BUI
 
 export function deployedFolder(root: string, { build, ...selection }: CodeOptions): DeployedFolder {
   const reinstalled = BUILDERS.filter((builder) => build && isReinstalled(root, builder));
-  return new DeployedFolder(root, { reinstalled: reinstalled.map(({ packages }) => packages), ...selection });
+  return new DeployedFolder(root, { reinstalled: reinstalled.flatMap(({ packages }) => packages ?? []), ...selection });
 }
 
 type Upload = Pick<Code, 'file' | 'filename' | 'runtime'>;

@@ -10,6 +10,7 @@ import { field } from '../flags/field-option.js';
 import { list, pairList, pairs, seconds, wholeNumber } from '../flags/parsers.js';
 import { type Columns, outputOption, printRecord } from '../output/print.js';
 import { addGetListDelete, addVersionsRollback, createResource, updateResource } from './resource.js';
+import { splitCommand } from '../input/command-line.js';
 import { ResourceCommand } from './resource-command.js';
 
 const COLUMNS: Columns<View<'environment'>> = {
@@ -20,10 +21,6 @@ const COLUMNS: Columns<View<'environment'>> = {
 
 /** A bare number has the unit that it has in Fission. */
 const quantity = (unit: string) => (text: string) => (/^\d+$/.test(text) ? text + unit : text);
-
-/** Splits a command line at spaces outside quotes. No shell is involved. */
-const splitCommand = (text: string): string[] =>
-  (text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
 
 function options(): Option[] {
   const pool = (flags: string, help: string, name: keyof typeof POOL_DEFAULTS, parse = wholeNumber): Option =>

@@ -11,7 +11,7 @@ import { warn } from '../output/terminal.js';
 /** An editor's save is several writes, and the watcher drops a change that follows another within 50 ms. */
 const QUIET_MS = 100;
 /** These files decide which others are deployed. */
-const RULE_FILES = [IGNORE_FILE, GIT_IGNORE_FILE, ...BUILDERS.map(({ manifest }) => manifest)];
+const RULE_FILES = [IGNORE_FILE, GIT_IGNORE_FILE, ...BUILDERS.flatMap(({ manifests }) => Object.keys(manifests))];
 
 /** Notices changes to what a deploy reads: the source, less what is ignored, and the files in `leaveOut`. */
 export class SourceWatcher {

@@ -1,10 +1,16 @@
 import { type Command, Option } from 'commander';
+import path from 'node:path';
 import { FUNCTION_DEFAULTS as DEFAULTS, SIGNATURES } from '../../api/resources/defaults.js';
 import type { ResourceId } from '../../api/resources/identity.js';
 import type { FunctionChange } from '../deploy/deploy-function.js';
+import { serverCommand } from '../input/command-line.js';
 import { envFilesOf, labelOption, patchWithEnvFiles, unsetOf, unsetOption, variableOptions } from './common.js';
 import { field } from './field-option.js';
 import { bytes, list, seconds, wholeNumber } from './parsers.js';
+
+/** A shell completes a folder's name as `./apps/api/`. */
+const workspace = (folder: string): string =>
+  path.posix.normalize(folder.replaceAll('\\', '/')).replace(/(?<=.)\/$/, '');
 
 /** Where a flag has two names, the first is Fission's. */
 export function functionOptions(): Option[] {
@@ -13,11 +19,14 @@ export function functionOptions(): Option[] {
   const settings = [
     field('--env <name>', 'the environment (default: the one that suits the code)', 'environment.name'),
     field('--entry, --entrypoint <name>', 'file.export, or module.function in Python', 'entrypoint'),
-    field('--signature <kind>', 'how a Node function is called (default: detected)', 'signature').choices(SIGNATURES),
+    field('--signature <kind>', 'how the function is called (default: detected)', 'signature').choices(SIGNATURES),
+    field('--command <line>', 'an HTTP server to run, which listens on $PORT', 'command', serverCommand),
+    field('--build-command <line>', "runs in place of the project's build script", 'buildCommand'),
+    field('--workspace <dir>', 'the package to serve, within a monorepo', 'workspace', workspace),
     ...variableOptions(),
     field('--secret <name>', "a secret whose keys become variables; replaces the function's list", 'secrets', list),
     labelOption(),
-    unsetOption('env.KEY, secrets, entrypoint'),
+    unsetOption('env.KEY, secrets, entrypoint, command'),
     new Option('--build', 'install dependencies and compile, where the code needs it (default)'),
     new Option('--no-build', 'run the code as it is, with its node_modules'),
     new Option('--no-verify', 'go live without loading the code in an instance first'),

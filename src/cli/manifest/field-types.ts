@@ -1,6 +1,7 @@
 import { isJsonObject } from '../../api/json.js';
 import { KINDS } from '../../api/resources/kinds.js';
 import { leaves } from '../fields.js';
+import { serverCommand } from '../input/command-line.js';
 import { SECTIONS } from '../kinds.js';
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, false: false, no: false }));
@@ -14,6 +15,8 @@ for (const [kind, section] of SECTIONS) {
   for (const [field, value] of samples) TYPES.set(`${section}:${field}`, typeof value);
   for (const [field, type] of Object.entries(KINDS[kind].types ?? {})) TYPES.set(`${section}:${field}`, type);
 }
+// A list can be written as the line that `--command` takes.
+TYPES.set('functions:command', 'command');
 
 /** The field decides a value's type, and quotes do not: `VERSION: 1.10` is text, and `timeoutSeconds: "10"` a number. */
 export function withTypes(value: unknown, path: string[] = []): unknown {
@@ -25,6 +28,7 @@ export function withTypes(value: unknown, path: string[] = []): unknown {
   // A section and a name come before the field. A function's named version has the same fields as the function.
   const field = path.slice(path[2] === 'versions' ? 4 : 2).join('.');
   const type = TYPES.get(`${path[0] ?? ''}:${field.replaceAll('.[]', '[]')}`);
+  if (type === 'command') return serverCommand(value);
   if (type === 'number' && /^-?\d*\.?\d+$/.test(value)) return Number(value);
   return type === 'boolean' ? (BOOLEANS.get(value.toLowerCase()) ?? value) : value;
 }

@@ -1,6 +1,7 @@
 import { javascript } from '@codemirror/lang-javascript';
 import { python } from '@codemirror/lang-python';
 import { StreamLanguage, syntaxHighlighting } from '@codemirror/language';
+import { go } from '@codemirror/legacy-modes/mode/go';
 import { shell } from '@codemirror/legacy-modes/mode/shell';
 import { unifiedMergeView } from '@codemirror/merge';
 import { EditorState, type Extension, Prec } from '@codemirror/state';
@@ -10,7 +11,7 @@ import { basicSetup } from 'codemirror';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { runtimeOfFile } from '../../api/runtimes/index.js';
 
-const LANGUAGES = { python, shell: () => StreamLanguage.define(shell) };
+const LANGUAGES = { python, shell: () => StreamLanguage.define(shell), go: () => StreamLanguage.define(go) };
 
 function languageOf(filename: string): Extension {
   const language = runtimeOfFile(filename)?.editorLanguage;

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { hasCode, messageOf, PlatformError } from '../../api/errors.js';
 import { BUILD_FAILED_EXIT_CODE, FETCHER_ENV } from '../../api/protocol/fetcher.js';
 import { readPodSettings, requiredVariable } from '../fetcher/pod-settings.js';
+import { restoreCache, saveCache } from './cache-transfer.js';
 import { fetchSource } from './fetch-source.js';
 import { uploadOutput } from './upload-output.js';
 
@@ -16,10 +17,15 @@ export async function runBuilderCommand([step, ...rest]: string[]): Promise<void
     const { controller, instance, folder } = readPodSettings();
     const ticket = requiredVariable(FETCHER_ENV.ticket);
     if (step === 'upload') {
+      // The output's arrival ends the build.
+      await saveCache(controller, ticket, folder);
       await uploadOutput(controller, ticket, folder);
     } else {
       const variables = await fetchSource(controller, { ticket, instance }, folder);
-      await writeFile(path.join(folder, 'build.env'), Object.entries(variables).map(exportLine).join(''));
+      const lines = Object.entries(variables).map(exportLine);
+      const problem = await restoreCache(controller, ticket, folder);
+      if (problem !== undefined) lines.push(`echo ${quoted(problem)}\n`);
+      await writeFile(path.join(folder, 'build.env'), lines.join(''));
     }
   } catch (error) {
     console.error(messageOf(error));
@@ -28,6 +34,8 @@ export async function runBuilderCommand([step, ...rest]: string[]): Promise<void
 }
 
 /** Between single quotes a POSIX shell takes everything literally, but for the quote itself. */
+const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
 function exportLine([name, value]: [string, string]): string {
   if (!/^[A-Za-z_]\w*$/.test(name)) {
     throw new PlatformError(
@@ -35,5 +43,5 @@ function exportLine([name, value]: [string, string]): string {
       `${JSON.stringify(name)} cannot be the name of a build's variable.`,
     );
   }
-  return `export ${name}='${value.replaceAll("'", "'\\''")}'\n`;
+  return `export ${name}=${quoted(value)}\n`;
 }

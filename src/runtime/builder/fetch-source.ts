@@ -1,5 +1,6 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { BUILD_ENV } from '../../api/protocol/build.js';
 import type { Redemption } from '../../api/protocol/internal.js';
 import type { Peer } from '../fetcher/peer.js';
 import { placeCode } from '../fetcher/place.js';
@@ -8,7 +9,9 @@ import type { unpackCode } from '../file-work/unpack-code.js';
 
 export type BuildVariables = Record<string, string> & { SRC_PKG: string; DEPLOY_PKG: string };
 
+export const sourceFolder = (folder: string): string => path.resolve(folder, 'src');
 export const outputFolder = (folder: string): string => path.resolve(folder, 'out');
+export const cacheFolder = (folder: string): string => path.resolve(folder, 'cache');
 
 /** Leaves the source in the folder `src`, beside an empty `out`. Gives the builder's variables, with SRC_FILE for a single file. */
 export async function fetchSource(
@@ -18,7 +21,7 @@ export async function fetchSource(
   signal?: AbortSignal,
   unpack?: typeof unpackCode,
 ): Promise<BuildVariables> {
-  const source = path.resolve(folder, 'src');
+  const source = sourceFolder(folder);
   const output = outputFolder(folder);
   const incoming = path.resolve(folder, 'incoming');
   // Kubernetes may run this step again on the same volume.
@@ -33,5 +36,12 @@ export async function fetchSource(
     format === 'file' ? path.join(source, path.win32.basename(filename).replace(/^\.*$/, 'source')) : undefined;
   if (file) await mkdir(source);
   await rename(incoming, file ?? source);
-  return { ...env, ...(file && { SRC_FILE: file }), SRC_PKG: source, DEPLOY_PKG: output };
+  await mkdir(cacheFolder(folder), { recursive: true });
+  return {
+    ...env,
+    [BUILD_ENV.cache]: cacheFolder(folder),
+    ...(file && { SRC_FILE: file }),
+    SRC_PKG: source,
+    DEPLOY_PKG: output,
+  };
 }

@@ -1,16 +1,17 @@
-import { readdirSync, type Stats } from 'node:fs';
+import type { Stats } from 'node:fs';
 import path from 'node:path';
 import { create } from 'tar/create';
 import type { WriteEntry } from 'tar/write-entry';
+import { walkTree } from '../file-work/walk-tree.js';
 
 /**
  * Writes a tar.gz whose bytes depend only on what unpacking keeps: names, contents, links and executable bits. So two
  * builds that make the same files are stored once.
  */
-export function packOutput(root: string, file: string): void {
+export function packOutput(root: string, file: string, gzip: { level?: number } = {}): void {
   create(
     {
-      ...{ file, cwd: root, sync: true, gzip: true, portable: true, strict: true, noMtime: true, noDirRecurse: true },
+      ...{ file, cwd: root, sync: true, gzip, portable: true, strict: true, noMtime: true, noDirRecurse: true },
       filter(_name, entry) {
         // The header is made from this object, and the other bits follow the builder's umask.
         const stats = entry as Stats;
@@ -19,18 +20,8 @@ export function packOutput(root: string, file: string): void {
       },
       onWriteEntry: (entry) => makeLinkRelative(entry, root),
     },
-    [...namesBelow(root, '.')],
+    Array.from(walkTree(root), ({ name }) => name),
   );
-}
-
-/** Yields the names in an order that no file system or locale changes. */
-function* namesBelow(root: string, folder: string): Generator<string> {
-  const items = readdirSync(path.join(root, folder), { withFileTypes: true });
-  for (const item of items.sort((one, other) => (one.name < other.name ? -1 : 1))) {
-    const name = `${folder}/${item.name}`;
-    yield name;
-    if (item.isDirectory()) yield* namesBelow(root, name);
-  }
 }
 
 /** The output is unpacked elsewhere, and some tools, npm on Windows among them, link by absolute path. */

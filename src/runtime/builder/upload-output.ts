@@ -1,9 +1,18 @@
-import { createReadStream, existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import {
+  copyFileSync,
+  createReadStream,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  statSync,
+} from 'node:fs';
 import path from 'node:path';
 import { hasCode, PlatformError } from '../../api/errors.js';
 import { FILE_OUTPUT_TYPE, INTERNAL_PATH } from '../../api/protocol/internal.js';
 import type { Peer } from '../fetcher/peer.js';
-import { outputFolder } from './fetch-source.js';
+import { outputFolder, sourceFolder } from './fetch-source.js';
 import { packOutput } from './pack-output.js';
 
 /** The controller reads the whole archive through before it answers. */
@@ -16,15 +25,18 @@ function outputIn(folder: string): { file: string; type: string } {
   if (isFile ? statSync(output).size === 0 : !existsSync(output) || readdirSync(output).length === 0) {
     throw new PlatformError('function_load_failed', 'The builder left $DEPLOY_PKG empty.');
   }
-  if (isFile) return { file: output, type: FILE_OUTPUT_TYPE };
-  const file = path.join(folder, 'out.tar.gz');
-  packOutput(realpathSync(output), file);
-  return { file, type: 'application/gzip' };
+  const file = path.join(folder, 'out.upload');
+  if (isFile) copyFileSync(output, file);
+  else packOutput(realpathSync(output), file);
+  return { file, type: isFile ? FILE_OUTPUT_TYPE : 'application/gzip' };
 }
 
 /** Hands what the builder made to the controller. It blocks: run it in a process of its own. */
 export async function uploadOutput(controller: Peer, ticket: string, folder: string): Promise<void> {
   const { file, type } = outputIn(folder);
+  // The upload starts the verification, which must not find through a path of the build what later instances will miss.
+  for (const used of [sourceFolder(folder), outputFolder(folder)])
+    if (existsSync(used)) renameSync(used, `${used}.used`);
   const headers = {
     authorization: `Bearer ${ticket}`,
     'content-type': type,

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { PlatformError } from '../../api/errors.js';
 import { type CodeManifest, MAX_PACK_BYTES } from '../../api/protocol/internal.js';
 import {
+  HANDED_OVER,
   type PackSupport,
   RECORDING_PATH,
   RUNTIME_HEADER,
@@ -20,7 +21,7 @@ export const KEEP_WARM_MS = RUNTIME_KEEP_ALIVE_MS / 3;
 /** In version 1 of Fission's protocol the request has no body, and the code has a fixed name in the shared folder. */
 const VERSION_1 = { path: '/specialize', codeName: 'user' };
 
-export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scriptsAreRunnable'>;
+export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scriptsAreRunnable' | 'loadMs'>;
 
 export class RuntimeClient extends Peer {
   /** The runtime has said this about load packs in a probe. */
@@ -52,17 +53,25 @@ export class RuntimeClient extends Peer {
   async load(
     filepath: string,
     manifest: CodeManifest,
-    { pack, scriptsAreRunnable }: LoadExtras,
+    { pack, scriptsAreRunnable, loadMs }: LoadExtras,
     signal: AbortSignal,
   ): Promise<{ native: boolean }> {
     const { name, uid, filename, entrypoint = '', signature, env, requestsPerInstance, timeoutSeconds } = manifest;
+    const { workspace, command } = manifest;
+    const settings = { name, uid, filename, signature, workspace, command, env, requestsPerInstance, timeoutSeconds };
     const json: SpecializeRequest = {
       filepath,
       functionName: entrypoint,
-      fission: { name, uid, filename, signature, env, requestsPerInstance, timeoutSeconds, pack, scriptsAreRunnable },
+      fission: { ...settings, pack, scriptsAreRunnable, loadMs },
     };
-    const answer = await this.ask(SPECIALIZE_PATH, { json, signal });
+    let answer = await this.ask(SPECIALIZE_PATH, { json, signal });
+    if (answer.native && answer.status === HANDED_OVER) {
+      this.closeIdle();
+      answer = await this.ask(SPECIALIZE_PATH, { json, signal });
+    }
     if (answer.native && answer.loaded) return { native: true };
+    // These settings decide what is loaded, so the answer of an image that has ignored them says nothing.
+    if (!answer.native && (command ?? workspace)) refuseAdditions(manifest);
 
     const answers = [answer];
     if (!answer.native && mayNeedVersion1(answer, manifest)) {
@@ -101,9 +110,11 @@ function mayNeedVersion1({ status, isForeign }: Answer, { format, entrypoint }: 
 }
 
 /** A plain image ignores our additions, and a function must not run without what it asked for. */
-function refuseAdditions({ env, signature = 'fission' }: CodeManifest): void {
+function refuseAdditions({ env, signature = 'fission', command, workspace }: CodeManifest): void {
   const needed = [
     ...(Object.keys(env).length > 0 ? ['"env" or "secrets"'] : []),
+    ...(command ? ['"command"'] : []),
+    ...(workspace ? ['"workspace"'] : []),
     ...(signature === 'fission' ? [] : [`the signature "${signature}"`]),
   ];
   if (needed.length === 0) return;

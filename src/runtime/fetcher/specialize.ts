@@ -57,13 +57,16 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
   const usesPack = extras.pack?.file !== undefined;
 
   const fetched = performance.now();
-  const { native } = await runtime.load(filepath, manifest, extras, signal).catch(async (cause: unknown) => {
-    // A runtime that could not be reached has not tried the pack.
-    if (!usesPack || hasCode(cause, 'unavailable')) throw cause;
-    // Only a load without the pack can show that the code is to blame, and that takes another instance.
-    await updater?.discard();
-    throw new PlatformError('unavailable', `The load with a load pack failed: ${messageOf(cause)}`, { cause });
-  });
+  const loadMs = manifest.loadMs && Math.max(Math.round(manifest.loadMs - (fetched - started)), 0);
+  const { native } = await runtime
+    .load(filepath, manifest, { ...extras, loadMs }, signal)
+    .catch(async (cause: unknown) => {
+      // A runtime that could not be reached has not tried the pack.
+      if (!usesPack || hasCode(cause, 'unavailable')) throw cause;
+      // Only a load without the pack can show that the code is to blame, and that takes another instance.
+      await updater?.discard();
+      throw new PlatformError('unavailable', `The load with a load pack failed: ${messageOf(cause)}`, { cause });
+    });
   const specialization = { native, fetchMs: fetched - started, loadMs: performance.now() - fetched };
 
   const prepared = new Promise<void>((resolve) => {

@@ -2,6 +2,7 @@ import {
   constants,
   copyFileSync,
   linkSync,
+  lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -15,6 +16,7 @@ import path from 'node:path';
 import { isInPackages } from '../../api/runtimes/index.js';
 import { makeSymlink } from '../fetcher/archive/unpack.js';
 import { slowPace } from './pace.js';
+import { walkTree } from './walk-tree.js';
 
 export interface CopyJob {
   /** The source may be a folder or a single file. */
@@ -87,6 +89,16 @@ export function copyTree({ source, target, sharePackages, digest, slowly }: Copy
   } finally {
     removeTree(partial);
   }
+}
+
+/** Returns the bytes that a folder takes on the disk. A file with several names counts once. */
+export function measureTree(folder: string): number {
+  const sizes = new Map<number, number>();
+  for (const { name } of walkTree(folder)) {
+    const { ino, size, blocks } = lstatSync(path.join(folder, name));
+    sizes.set(ino, Math.max(size, blocks * 512));
+  }
+  return [...sizes.values()].reduce((total, size) => total + size, 0);
 }
 
 export function removeTree(folder: string): void {

@@ -3,10 +3,10 @@ import { setPriority } from 'node:os';
 import { PlatformError, type Problem } from '../../api/errors.js';
 import { inspectArchive } from '../fetcher/archive/inspect.js';
 import { buildPack } from './build-pack.js';
-import { copyTree, removeTree } from './copy-tree.js';
+import { copyTree, measureTree, removeTree } from './copy-tree.js';
 import { unpackCode } from './unpack-code.js';
 
-const JOBS = { inspectArchive, unpackCode, copyTree, removeTree, buildPack };
+const JOBS = { inspectArchive, unpackCode, copyTree, measureTree, removeTree, buildPack };
 
 export type Jobs = typeof JOBS;
 

@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { fs, path } from '../node/builtins.js';
 import { FunctionFault } from '../node/logs/describe-error.js';
-
-export type Command = [program: string, ...args: string[]];
+import type { Command } from '../server/process-groups.js';
 
 const SHELL = /^(ba|da|k|z|a)?sh(\.exe)?$/;
 const DESCRIPTOR_PATH = /\/dev\/std|\/dev\/fd\/|\/proc\/self\/fd\//;

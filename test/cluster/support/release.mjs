@@ -23,6 +23,7 @@ export class Release {
     const defaults = {
       image: { repository, tag },
       runtimeImages: { python: cluster.images['python-runtime'] },
+      builderImages: { go: cluster.images['go-builder'] },
       controller: small,
       // `Platform.settle` waits for one router only.
       router: { ...small, replicas: 1 },

@@ -13,6 +13,7 @@
   "pod-defaults" $pod
 }}
 {{- range $runtime, $image := .Values.runtimeImages }}{{ $_ := set $flags (print $runtime "-image") $image }}{{ end }}
+{{- range $runtime, $image := .Values.builderImages }}{{ $_ := set $flags (print $runtime "-builder-image") $image }}{{ end }}
 {{ include "fission.deployment" (dict
   "root" . "role" "poolmgr" "replicas" .Values.poolmgr.replicas "flags" $flags
   "ports" (list (dict "name" "control" "containerPort" 31315))

@@ -1,4 +1,4 @@
-import { Body, Controller, Get, HttpCode, Post, Put, Query, Res } from '@nestjs/common';
+import { Body, Controller, Get, HttpCode, Post, Put, Query, Res, StreamableFile } from '@nestjs/common';
 import { ApiExcludeEndpoint, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import {
@@ -8,6 +8,7 @@ import {
   type PendingVersion,
 } from '../../../api/protocol/internal.js';
 import type { LogLine } from '../../../api/protocol/observations.js';
+import type { Ticket } from '../../../api/protocol/ticket.js';
 import type { ResourceId } from '../../../api/resources/identity.js';
 import { Field, IgnoresUnknownFields } from '../../../api/validation/field.js';
 import { resourceName, versionUid } from '../../../api/validation/names.js';
@@ -20,6 +21,7 @@ import { Word } from '../crud/queries.js';
 import { BodyStream, ContentType } from '../http/arguments.js';
 import { Follow, LOG_LINES } from '../observations/observation-schemas.js';
 import { Documented, EXAMPLE_FUNCTION } from '../openapi/operation.js';
+import { BuildCaches } from './build-caches.js';
 import { BuildLogs } from './build-logs.js';
 import { BuildsService } from './builds.service.js';
 
@@ -38,6 +40,9 @@ class BuildLogQuery {
   @Follow follow?: boolean;
 }
 
+/** Each of a build's tickets is good for one more use, on its cache. */
+const forCache = (ticket: Ticket): Ticket => ({ ...ticket, nonce: `${ticket.nonce}/cache` });
+
 /** The pool manager runs builds. It learns of them here, and brings their results back. */
 @Controller()
 @ApiTags('Running functions')
@@ -45,6 +50,7 @@ export class BuildsController {
   constructor(
     private readonly builds: BuildsService,
     private readonly logs: BuildLogs,
+    private readonly caches: BuildCaches,
     private readonly tickets: Tickets,
   ) {}
 
@@ -81,6 +87,23 @@ export class BuildsController {
   @ApiExcludeEndpoint()
   report(@Body() result: BuildReport): Promise<void> {
     return this.builds.report(result);
+  }
+
+  /** A function without a cache gets an empty answer. */
+  @Get(INTERNAL_PATH.buildCache)
+  @Requires('build:fetch')
+  @ApiExcludeEndpoint()
+  async cache(@Caller() { ticket }: InstancePrincipal): Promise<StreamableFile> {
+    const content = await this.tickets.spend(forCache(ticket), () => this.caches.open(ticket));
+    return content ? new StreamableFile(content) : new StreamableFile(Buffer.alloc(0));
+  }
+
+  @Put(INTERNAL_PATH.buildCache)
+  @HttpCode(204)
+  @Requires('build:upload')
+  @ApiExcludeEndpoint()
+  replaceCache(@Caller() { ticket }: InstancePrincipal, @BodyStream content: AsyncIterable<Uint8Array>): Promise<void> {
+    return this.tickets.spend(forCache(ticket), () => this.caches.replace(ticket, content));
   }
 
   @Put(INTERNAL_PATH.buildOutput)

@@ -5,7 +5,7 @@ import type { CodeManifest, Redemption } from '../../../api/protocol/internal.js
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import type { Ticket } from '../../../api/protocol/ticket.js';
 import { keyOf } from '../../../api/resources/identity.js';
-import type { FunctionVersion } from '../functions/function-version.js';
+import { buildVariables, type FunctionVersion } from '../functions/function-version.js';
 import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
 import { notFound } from '../../storage/resources/resource-change.js';
@@ -64,13 +64,15 @@ export class DeliveryService {
     const secrets = await this.secrets.variables(toRun ? resource.secrets : builder?.secrets, onTrial);
     const output = toRun ? data.output : undefined;
     const { filename, entrypoint, signature, requestsPerInstance, timeoutSeconds, size, sha256 } = resource;
+    const { workspace, command } = resource;
     const isUnchanged = output?.format === 'file' && output.sha256 === sha256 && data.format === 'file';
     const manifest: CodeManifest = {
-      ...{ name, uid, entrypoint, signature, requestsPerInstance, timeoutSeconds },
+      ...{ name, uid, entrypoint, signature, workspace, command, requestsPerInstance, timeoutSeconds },
       // A file that its build left as it was keeps its name.
       ...(output && !isUnchanged ? { format: 'tar.gz', ...output } : { format: data.format, size, sha256, filename }),
+      loadMs: ticket.loadMs,
       limits: this.uploads.limits,
-      env: { ...secrets, ...(toRun ? resource.env : builder?.parameters) },
+      env: { ...secrets, ...(toRun ? resource.env : { ...builder?.parameters, ...buildVariables(resource) }) },
     };
     if (toRun && takesGrant && !isSmallFile(version)) {
       return { manifest: { ...manifest, grant: this.tickets.grant(ticket), pack: data.pack?.stored } };

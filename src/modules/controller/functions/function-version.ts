@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { BUILD_ENV } from '../../../api/protocol/build.js';
 import type { Checksum, CodeFormat, PendingVersion, StoredPack } from '../../../api/protocol/internal.js';
 import { chosenBuilder } from '../../../api/runtimes/builder-choice.js';
 import type { RuntimeName } from '../../../api/runtimes/index.js';
@@ -31,11 +32,26 @@ export interface FunctionData {
   step?: PendingVersion['step'] | undefined;
 }
 
-/** A version's files are `source`, and after a build, `output` and `log`. */
+/** A version's files are `source`, and after a build, `output` and `log`. It may have a `pack` and a `cache`. */
 export type FunctionVersion = Version<'function', FunctionData>;
 export type FunctionChange = ResourceChange<'function', FunctionData>;
 
 const PLATFORM_VERSION = packageVersion();
+
+/** Returns the variables that tell a builder of the function's own settings. */
+export function buildVariables({
+  workspace,
+  buildCommand,
+  entrypoint,
+  command,
+}: View<'function'>): Record<string, string> {
+  return {
+    ...(workspace && { [BUILD_ENV.workspace]: workspace }),
+    ...(buildCommand && { [BUILD_ENV.command]: buildCommand }),
+    ...(entrypoint && { [BUILD_ENV.entrypoint]: entrypoint }),
+    ...(command && { [BUILD_ENV.hasCommand]: '1' }),
+  };
+}
 
 /** Adds how a version is built, if it has to be. Versions with the same fingerprint can share one build. */
 export function withBuildPlan(
@@ -48,12 +64,12 @@ export function withBuildPlan(
   const runtime = environment.runtime ?? stockRuntime(image);
   const chosen = chosenBuilder(runtime, builder);
   const isCustom = chosen.command !== undefined || (runsImages && chosen.image !== undefined);
-  const hasWork = isCustom || (runtime !== undefined && data.buildsFor.includes(runtime));
+  const isAsked = isCustom || resource.buildCommand !== undefined;
+  const hasWork = isAsked || (runtime !== undefined && data.buildsFor.includes(runtime));
   if (resource.skipBuild || !hasWork) return version;
-  // Whether an archive's top folder is stripped before the build depends on how the entrypoint begins.
-  const layout = data.format === 'file' ? resource.filename : resource.entrypoint?.split(/[./]/).find(Boolean);
+  const name = data.format === 'file' ? resource.filename : undefined;
   // The built-in builders and their images come with the platform, so an upgrade changes them.
-  const inputs = [resource.sha256, layout, runtime, image, builder, PLATFORM_VERSION];
+  const inputs = [resource.sha256, name, buildVariables(resource), runtime, image, builder, PLATFORM_VERSION];
   const fingerprint = createHash('sha256').update(JSON.stringify(inputs)).digest('base64url');
   return { ...version, fingerprint, data: { ...data, builtWith: { runtime, builder } } };
 }
@@ -63,7 +79,7 @@ export function withBuildOf(version: FunctionVersion, { files, fingerprint, data
   return {
     ...version,
     fingerprint,
-    files: { ...files, source: version.files['source'] },
+    files: { ...files, source: version.files['source'], cache: undefined },
     data: { ...version.data, builtWith: data.builtWith, output: data.output },
   };
 }

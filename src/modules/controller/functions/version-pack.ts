@@ -18,6 +18,8 @@ function loadOf({ resource, data }: FunctionVersion): string {
     code ?? resource.metadata.uid,
     resource.entrypoint,
     resource.filename,
+    resource.workspace,
+    resource.command,
     resource.environment.name,
   ]);
 }

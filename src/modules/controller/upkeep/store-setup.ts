@@ -10,6 +10,9 @@ import { StoreIdentity } from '../../storage/upkeep/store-identity.js';
 import { EnvironmentStore } from '../environments/environment-store.js';
 import { SecretStore } from '../secrets/secret-store.js';
 
+/** A store whose mark lists no runtimes was given these. */
+const FORMAT_1_RUNTIMES = ['node', 'python', 'shell'];
+
 /** Checks the store before its first use, and fills a new one. If it is down at the start, each request tries again. */
 @Injectable()
 export class StoreSetup implements OnApplicationBootstrap {
@@ -57,14 +60,21 @@ export class StoreSetup implements OnApplicationBootstrap {
     // This is no reason to refuse the store: after losing the key, an operator needs the API to write the secrets again.
     const keyProblem = await this.secrets.keyProblem();
     if (keyProblem !== undefined) this.log.warn(keyProblem);
-    // The store is marked, so that a built-in environment that was deleted stays deleted.
-    if ((await this.records.get<[object]>(KEY.seeded))[0]) return;
-    for (const runtime of RUNTIME_NAMES) {
+    await this.addBuiltInEnvironments();
+  }
+
+  /** The store records which it has been given, so that one that was deleted stays deleted. */
+  private async addBuiltInEnvironments(): Promise<void> {
+    const [seeded] = await this.records.get<[{ runtimes?: string[] }]>(KEY.seeded);
+    const given = seeded ? (seeded.runtimes ?? FORMAT_1_RUNTIMES) : [];
+    const missing = RUNTIME_NAMES.filter((runtime) => !given.includes(runtime));
+    if (missing.length === 0) return;
+    for (const runtime of missing) {
       await this.environments.create({ metadata: { name: runtime }, runtime }, {}).catch((error: unknown) => {
         if (!hasCode(error, 'already_exists')) throw error;
       });
     }
-    await this.records.transact((transaction) => transaction.put(KEY.seeded, {}));
+    await this.records.transact((transaction) => transaction.put(KEY.seeded, { runtimes: [...given, ...missing] }));
   }
 
   private report(error: unknown): void {

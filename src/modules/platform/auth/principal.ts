@@ -21,7 +21,7 @@ export type Permission =
 export type Access = Permission | 'public';
 
 /** Only an instance has these permissions, each by a ticket with this purpose. */
-const TICKET_PURPOSES = { 'version:fetch': 'grant', 'build:upload': 'upload' } as const;
+const TICKET_PURPOSES = { 'version:fetch': 'grant', 'build:fetch': 'build', 'build:upload': 'upload' } as const;
 
 export const needsTicket = (access: Access): access is keyof typeof TICKET_PURPOSES => access in TICKET_PURPOSES;
 

@@ -159,9 +159,10 @@ export class GenericPool {
   async specialize(id: string, version: VersionRef, secretsHash: string, trial?: string): Promise<Specialization> {
     const { token, loadTimeout } = this.config;
     const expires = Date.now() + TICKET_MARGIN_MS;
-    const ticket = signTicket({ ...version, trial, purpose: 'run', instance: id, expires }, token);
+    const loadMs = loadTimeout * 1000;
+    const ticket = signTicket({ ...version, trial, purpose: 'run', instance: id, loadMs, expires }, token);
     const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), loadTimeout * 1000);
+    const timer = setTimeout(() => deadline.abort(), loadMs);
     try {
       return await this.backend.specialize(id, { ...version, secretsHash, ticket, signal: deadline.signal });
     } catch (error) {

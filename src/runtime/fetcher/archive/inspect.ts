@@ -17,6 +17,7 @@ export interface CodeInspection {
 
 /** A larger manifest is left for the builder to judge. */
 const MAX_MANIFEST_BYTES = 1024 * 1024;
+const MANIFESTS = BUILDERS.flatMap(({ manifests }) => Object.keys(manifests));
 
 /** Tells what uploaded code is, and refuses an archive that an instance would refuse to unpack. */
 export async function inspectCode(
@@ -52,8 +53,8 @@ export async function inspectArchive(job: {
     }
     // A manifest in a folder counts only if that folder holds everything, so few of those need to be kept.
     const [name, folder, deeper] = entry.path.split('/').reverse();
-    const isManifest = deeper === undefined && BUILDERS.some(({ manifest }) => manifest === name);
-    if (!isManifest || entry.size > MAX_MANIFEST_BYTES || (folder && manifests.size >= BUILDERS.length))
+    const isManifest = deeper === undefined && MANIFESTS.includes(name ?? '');
+    if (!isManifest || entry.size > MAX_MANIFEST_BYTES || (folder && manifests.size >= MANIFESTS.length))
       return undefined;
     return collect((bytes) => manifests.set(entry.path, bytes));
   });
@@ -62,19 +63,21 @@ export async function inspectArchive(job: {
   const files = [...entries.values()]
     .filter(({ type }) => type === 'file')
     .map(({ path }) => path.slice(prefix.length));
-  const lacksPackages = ({ manifest, packages, listsPackages }: (typeof BUILDERS)[number]): boolean => {
-    if (!entries.has(prefix + manifest) || entries.has(prefix + packages)) return false;
-    const bytes = manifests.get(prefix + manifest);
-    try {
-      return !bytes || listsPackages(decodeManifest(bytes, manifest));
-    } catch (error) {
-      // The builder says what else is wrong with a manifest.
-      if (error instanceof EncodingError) misencoded ??= `${error.message} Save the file as UTF-8`;
-      return true;
-    }
-  };
+  const asksForBuild = ({ manifests: tests, packages }: (typeof BUILDERS)[number]): boolean =>
+    Object.entries(tests).some(([name, needsBuild]) => {
+      if (!entries.has(prefix + name)) return false;
+      const hasPackages = packages !== undefined && entries.has(prefix + packages);
+      const bytes = manifests.get(prefix + name);
+      try {
+        return bytes ? needsBuild(decodeManifest(bytes, name), hasPackages) : !hasPackages;
+      } catch (error) {
+        // The builder says what else is wrong with a manifest.
+        if (error instanceof EncodingError && !hasPackages) misencoded ??= `${error.message} Save the file as UTF-8`;
+        return !hasPackages;
+      }
+    });
   const builders = BUILDERS.filter(
-    (builder) => lacksPackages(builder) || files.some((path) => builder.compiles?.(path)),
+    (builder) => asksForBuild(builder) || files.some((path) => builder.compiles?.(path)),
   );
   return { format, buildsFor: builders.map(({ runtime }) => runtime), misencoded };
 }

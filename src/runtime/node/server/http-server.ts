@@ -8,7 +8,7 @@ import type { Language } from './language.js';
 import { RuntimeResponse } from './response.js';
 
 /** This is well above what the router accepts, since the router adds headers and repeats the URL in one. */
-const MAX_HEADER_BYTES = 256 * 1024;
+export const MAX_HEADER_BYTES = 256 * 1024;
 
 export interface RuntimeServer {
   instance: Instance;
@@ -34,7 +34,7 @@ function upgrade(instance: Instance, request: IncomingMessage, socket: Socket, h
   }
 }
 
-export async function listen(language: Language, address: ListenOptions): Promise<RuntimeServer> {
+export async function listen(language: Language, address: ListenOptions | { fd: number }): Promise<RuntimeServer> {
   const instance = new Instance(language, (loaded) => {
     // Without this listener, Node treats an upgrade as any other request.
     if (!('upgrade' in loaded)) return;

@@ -116,7 +116,15 @@ export class Instance {
 
   private async record(request: IncomingMessage): Promise<Buffer | undefined> {
     checkIsFetcher(request);
+    if (this.loaded?.isProcess) throw new PlatformError('invalid_argument', 'the app runs as a process of its own');
     return this.language.packs?.record(() => this.calls.hasAnswered);
+  }
+
+  private async load(spec: SpecializeRequest): Promise<LoadedFunction> {
+    const command = spec.fission?.command;
+    return command
+      ? (await import('../../server/load-command.js')).loadCommand(command, spec)
+      : this.language.load(spec);
   }
 
   private async specialize(request: IncomingMessage): Promise<void> {
@@ -129,7 +137,7 @@ export class Instance {
       Object.assign(process.env, spec.fission?.env);
       this.loaded = await new Promise<LoadedFunction>((resolve, reject) => {
         this.failLoad = reject;
-        this.language.load(spec).then(resolve, reject);
+        this.load(spec).then(resolve, reject);
       });
       this.onLoaded(this.loaded);
     } catch (error) {

@@ -12,6 +12,8 @@ export interface LoadedFunction {
   /** Tells whether work goes on that the event loop does not know of. */
   isWorking?: () => boolean;
   onShutdown?: () => unknown;
+  /** The function runs as a process of its own. */
+  isProcess?: true;
 }
 
 /** A runtime adds this to the shared server. */
@@ -21,6 +23,8 @@ export interface Language {
   preload?(): Promise<void>;
   /** These functions are loaded and called at start, so that the first real one finds its path compiled. */
   samples: string[];
+  /** This loads the samples, if `load` cannot. */
+  loadSample?: Language['load'];
   packs?: Packs;
   runsScripts?: true;
 }

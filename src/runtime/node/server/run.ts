@@ -27,12 +27,14 @@ function containStrayErrors(instance: Instance): void {
 export async function runRuntime(language: Language): Promise<void> {
   const host = process.env[RUNTIME_ENV.host];
   const wanted = Number(process.env[RUNTIME_ENV.port] ?? RUNTIME_PORT);
+  const socket = process.env[RUNTIME_ENV.socket];
+  Reflect.deleteProperty(process.env, RUNTIME_ENV.socket);
   await warmUp(language).catch((error: unknown) => {
     log('platform', `The first call will be slower, as the runtime could not warm itself: ${messageOf(error)}`);
   });
   callTracker.rest();
   try {
-    const server = await listen(language, { host, port: wanted });
+    const server = await listen(language, socket === undefined ? { host, port: wanted } : { fd: Number(socket) });
     containStrayErrors(server.instance);
     stopWhenAsked(server);
     writeFrame({ type: 'listening', port: server.port });

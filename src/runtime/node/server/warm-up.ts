@@ -23,7 +23,8 @@ async function runSample(language: Language, folder: string, source: string): Pr
     functionName: '',
     fission: { name: NAME, uid: NAME, env: {}, requestsPerInstance: 2, timeoutSeconds: 5 },
   };
-  const { server, port } = await listen(language, { host: '127.0.0.1', port: 0 });
+  const sampler = language.loadSample ? { ...language, load: language.loadSample } : language;
+  const { server, port } = await listen(sampler, { host: '127.0.0.1', port: 0 });
   try {
     await exchange(port, `POST ${SPECIALIZE_PATH} HTTP/1.1`, JSON.stringify(spec));
     await exchange(port, `GET /?a=1 HTTP/1.1\r\n${HEADER.functionUid}: ${NAME}\r\n${HEADER.paramPrefix}id: 1`);

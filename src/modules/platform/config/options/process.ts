@@ -19,6 +19,7 @@ const interpreters = Object.fromEntries(
 
 export const processOptions = {
   maxProcesses: option(integer(1), "most local instances at once (default: what suits the machine's memory)"),
+  maxBuildCacheBytes: option(bytes, "most disk space for what functions' builds keep for the next ones", '4GiB'),
   maxCacheBytes: option(bytes, 'most disk space for the unpacked code of functions that have run lately', '4GiB'),
   ...interpreters,
 };

@@ -4,7 +4,7 @@ import { PlatformError } from '../../../../api/errors.js';
 import { BUILD_FAILED_EXIT_CODE, FETCHER_ENV } from '../../../../api/protocol/fetcher.js';
 import { chosenBuilder } from '../../../../api/runtimes/builder-choice.js';
 import { type RuntimeName, RUNTIMES } from '../../../../api/runtimes/index.js';
-import { fetchSource } from '../../../../runtime/builder/fetch-source.js';
+import { cacheFolder, fetchSource } from '../../../../runtime/builder/fetch-source.js';
 import type { BuildOrder } from '../backend.js';
 import { OutputTail } from '../output-tail.js';
 import type { Host } from './local-instance.js';
@@ -46,11 +46,17 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
       (job) => host.workers.deploy.run('unpackCode', job),
     );
     const env = { ...inheritedVariables(...BUILD_VARIABLES), ...variables };
-    const built = await run({ ...builder, env, cwd: variables.SRC_PKG });
+    const cache = cacheFolder(folder);
+    await host.buildCaches.take(order, cache);
+    const built = await run({ ...builder, env, cwd: variables.SRC_PKG }).finally(() =>
+      host.buildCaches.keep(order, cache),
+    );
     if (built.code !== 0) {
       const advice = runtime && missingInterpreter(runtime, builder, built);
       throw failed(advice ?? `The builder ${describeExit(built)}.${built.tail && `\n${built.tail}`}`);
     }
+    // The verification must not find anything there either.
+    await host.workers.deploy.run('removeTree', temp).catch(() => undefined);
     const uploaded = await run(uploadProgram(host, order, folder));
     if (uploaded.code === BUILD_FAILED_EXIT_CODE) throw failed(uploaded.tail);
     if (uploaded.code !== 0)

@@ -10,6 +10,7 @@ import { RuntimeClient } from '../../../../runtime/fetcher/runtime-client.js';
 import { specialize } from '../../../../runtime/fetcher/specialize.js';
 import type { BackendInstance, Output, SpecializeOrder } from '../backend.js';
 import { OutputTail } from '../output-tail.js';
+import type { BuildCaches } from './cache/build-caches.js';
 import type { FileWorkers } from './cache/cached-code.js';
 import type { LocalCache } from './cache/local-cache.js';
 import { heapFlags, MIB } from './memory-limit.js';
@@ -37,6 +38,7 @@ export interface Host {
   temp: string;
   interpreters: Interpreters;
   cache: LocalCache;
+  buildCaches: BuildCaches;
   workers: FileWorkers;
   confine: Confine | undefined;
 }
@@ -88,6 +90,7 @@ export class LocalInstance {
       [RUNTIME_ENV.host]: '127.0.0.1',
       [RUNTIME_ENV.port]: '0',
       [RUNTIME_ENV.stopOnEof]: '1',
+      [RUNTIME_ENV.node]: process.execPath,
     };
     const command = host.confine?.(this.command) ?? this.command;
     this.child = host.supervisor.run(

@@ -13,6 +13,7 @@ import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { Log } from '../../../platform/logging/log.js';
 import { Backend, type BackendObserver, type BuildOrder, type PoolTarget, type SpecializeOrder } from '../backend.js';
+import { BuildCaches } from './cache/build-caches.js';
 import { LocalCache } from './cache/local-cache.js';
 import { capacityFor } from './capacity.js';
 import { buildLocally } from './local-build.js';
@@ -67,8 +68,13 @@ export class ProcessBackend extends Backend {
       sharePackages: confine !== undefined,
     };
     const cache = new LocalCache(path.join(folder, 'cache'), config.maxCacheBytes, workers);
+    const buildCaches = new BuildCaches(
+      path.join(config.dataDir, 'build-cache'),
+      config.maxBuildCacheBytes,
+      workers.cleanUp,
+    );
     const controller = new Peer('controller', config.controllerUrl);
-    this.host = { supervisor, folder, temp, controller, interpreters: config, cache, workers, confine };
+    this.host = { supervisor, folder, temp, controller, interpreters: config, cache, buildCaches, workers, confine };
   }
 
   start(observer: BackendObserver): Promise<ResourceId[]> {
@@ -137,6 +143,7 @@ export class ProcessBackend extends Backend {
 
   override forget(functionId: ResourceId): void {
     this.host.cache.forget(functionId);
+    this.host.buildCaches.forget(functionId);
   }
 
   async end(id: string, graceSeconds: number): Promise<void> {

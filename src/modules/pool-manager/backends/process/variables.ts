@@ -8,7 +8,7 @@ const INHERITED = [
   /^(SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|PROGRAMDATA|PROGRAMFILES(\(X86\))?)$/i,
 ];
 
-export const BUILD_VARIABLES = BUILDERS.map(({ variables }) => variables);
+export const BUILD_VARIABLES = BUILDERS.flatMap(({ variables }) => variables ?? []);
 
 /** Returns the few of the pool manager's variables that users' code gets. No token or credential is among them. */
 export function inheritedVariables(...more: RegExp[]): Record<string, string> {

@@ -1,5 +1,6 @@
 import type { V1Container, V1Job, V1OwnerReference } from '@kubernetes/client-node';
 import { FETCHER_ENV } from '../../../../../api/protocol/fetcher.js';
+import { RUNTIMES } from '../../../../../api/runtimes/index.js';
 import type { BuildOrder } from '../../backend.js';
 import { builderProgram } from './images.js';
 import { CONTAINER, LABEL } from './labels.js';
@@ -17,11 +18,12 @@ export function buildJob(installation: Installation, order: BuildOrder, run: str
       [FETCHER_ENV.ticket]: ticket,
     });
   const { image, command } = builderProgram(installation, order);
+  const caches = (order.runtime && RUNTIMES[order.runtime].builder?.downloadCaches) ?? [];
   const builder = userContainer(installation, {
     name: CONTAINER.build,
     image,
     command: ['sh', '-c', WITH_BUILD_ENV, 'build', ...command],
-    env: {},
+    env: Object.fromEntries(caches.map((name) => [name, `${SHARED_FOLDER}/cache/${name.toLowerCase()}`])),
     resources: installation.podDefaults.builderResources,
   });
   // A build's output may hold its secrets, and has no place in the pod's status.

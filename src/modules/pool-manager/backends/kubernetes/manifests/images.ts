@@ -32,6 +32,16 @@ function runtimeImage(installation: Installation, runtime: RuntimeName): string 
   );
 }
 
+function builderImage(installation: Installation, runtime: RuntimeName): string {
+  const { title, needsOwnImage, builder } = RUNTIMES[runtime];
+  if (!builder?.needsOwnImage) return needsOwnImage ? runtimeImage(installation, runtime) : installation.bundleImage;
+  const image = installation[`${runtime}BuilderImage`];
+  if (image !== undefined) return image;
+  throw cannotRun(
+    `This installation has no ${title} builder. Build the Dockerfile's ${runtime}-builder target and name it in the chart's builderImages.${runtime}.`,
+  );
+}
+
 export function runtimeProgram(installation: Installation, environment: View<'environment'>): Program {
   const given = environment.runContainerImageUrl;
   const runtime = given === undefined ? environment.runtime : stockRuntime(given);
@@ -61,9 +71,7 @@ export function builderProgram(
   { runtime, builder }: Pick<BuildOrder, 'runtime' | 'builder'>,
 ): Required<Program> {
   const chosen = chosenBuilder(runtime, builder);
-  const image =
-    chosen.image ??
-    (runtime && RUNTIMES[runtime].needsOwnImage ? runtimeImage(installation, runtime) : installation.bundleImage);
+  const image = chosen.image ?? (runtime ? builderImage(installation, runtime) : installation.bundleImage);
   const builtIn = runtime && RUNTIMES[runtime].builder && command(runtime, 'builder');
   if (chosen.image && isImageBuild(chosen.command)) {
     return { image, command: ['sh', '-c', RUN_IMAGE_BUILD, 'sh', ...(builtIn ?? [])] };

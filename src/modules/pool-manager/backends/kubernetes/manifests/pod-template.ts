@@ -37,7 +37,7 @@ export interface PodDefaults extends Pick<
 
 export type Installation = Pick<
   Config,
-  'release' | 'controllerUrl' | `${RuntimeName}Image` | 'imagePullPolicy' | 'podIp' | 'poolmgrPort'
+  'release' | 'controllerUrl' | `${RuntimeName}${'' | 'Builder'}Image` | 'imagePullPolicy' | 'podIp' | 'poolmgrPort'
 > & {
   bundleImage: string;
   podDefaults: PodDefaults;

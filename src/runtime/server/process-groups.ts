@@ -1,6 +1,8 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Writable } from 'node:stream';
-import type { Command } from './command.js';
+import { childProcess } from '../node/builtins.js';
+
+export type Command = [program: string, ...args: string[]];
 
 const HAS_GROUPS = process.platform !== 'win32';
 const FORGET_MS = 1000;
@@ -17,7 +19,7 @@ function exists(group: number): boolean {
   }
 }
 
-/** Runs each call in a process group of its own, so that it can be ended with all that it started. */
+/** Runs each call or server in a process group of its own, so that it can be ended with all that it started. */
 export class ProcessGroups {
   private readonly running = new Set<number>();
   /** The calls of these groups have ended, but may have left a background job. */
@@ -26,7 +28,7 @@ export class ProcessGroups {
 
   constructor() {
     if (!HAS_GROUPS) return;
-    const watchdog = spawn('/bin/sh', ['-c', WATCHDOG], {
+    const watchdog = childProcess.spawn('/bin/sh', ['-c', WATCHDOG], {
       cwd: '/',
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
@@ -46,7 +48,7 @@ export class ProcessGroups {
   }
 
   start([program, ...args]: Command, env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams {
-    const child = spawn(program, args, { env, detached: HAS_GROUPS, windowsHide: true });
+    const child = childProcess.spawn(program, args, { env, detached: HAS_GROUPS, windowsHide: true });
     const { pid } = child;
     if (pid !== undefined) {
       this.running.add(pid);
@@ -60,11 +62,11 @@ export class ProcessGroups {
     return child;
   }
 
-  kill({ pid }: ChildProcessWithoutNullStreams): void {
+  kill({ pid }: ChildProcessWithoutNullStreams, signal: NodeJS.Signals = 'SIGKILL'): void {
     if (pid === undefined || !this.running.has(pid)) return;
     try {
-      if (HAS_GROUPS) process.kill(-pid, 'SIGKILL');
-      else spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore', windowsHide: true });
+      if (HAS_GROUPS) process.kill(-pid, signal);
+      else childProcess.spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore', windowsHide: true });
     } catch {
       // The group has just ended by itself.
     }

@@ -1,0 +1,22 @@
+import type { SpecializeRequest } from '../../api/protocol/runtime.js';
+import { fs, path } from '../node/builtins.js';
+import { enterFunctionFolder } from '../node/loading/function-folder.js';
+import type { LoadedFunction } from '../node/server/language.js';
+import { serveCommand } from './serve-command.js';
+
+/** Puts the programs of the project's packages on PATH, as npm does, with the Node that they were built for. */
+function addPackagePrograms(root: string): void {
+  const folders = [...new Set([process.cwd(), root])].map((folder) => path.join(folder, 'node_modules', '.bin'));
+  const own = folders.filter((folder) => fs.existsSync(folder));
+  const node = path.dirname(process.execPath);
+  const given = process.env.PATH ?? '';
+  process.env.PATH = (own.length > 0 ? [...own, node, given] : [given, node]).join(path.delimiter);
+}
+
+/** Loads a function that has a `command`, in whichever runtime. */
+export function loadCommand(command: string[], spec: SpecializeRequest): Promise<LoadedFunction> {
+  const { folder, single } = enterFunctionFolder(spec);
+  if (single) fs.writeFileSync(path.join(folder, single.name ?? 'function'), single.bytes, { mode: 0o755 });
+  addPackagePrograms(single ? folder : fs.realpathSync.native(spec.filepath));
+  return serveCommand(command, spec);
+}
