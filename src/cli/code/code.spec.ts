@@ -97,7 +97,8 @@ test.each([
   [['README.md', 'src/index.ts'], 'node'],
   [['run.sh'], 'shell'],
   [['a.js', 'b.py'], undefined],
-  [['main.go'], undefined],
+  [['main.go'], 'go'],
+  [['main.rs'], undefined],
 ])('%j is for the runtime %s', (files, runtime) => expect(runtimeOfFiles(files)).toBe(runtime));
 
 test.each([
