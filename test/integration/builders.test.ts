@@ -158,8 +158,8 @@ describeWith('python', 'the Python builder', () => {
   });
 
   it('fails with what pip says', async () => {
-    const built = await build({ 'requirements.txt': './missing-1.0-py3-none-any.whl' }, PYTHON);
-    expect(built).toEqual({ code: 1, output: expect.stringMatching(/missing-1.0.*pip could not install/s) });
+    const built = await build({ 'requirements.txt': 'missing==1.0' }, PYTHON);
+    expect(built).toEqual({ code: 1, output: expect.stringMatching(/missing==1.0.*pip could not install/s) });
   });
 });
 

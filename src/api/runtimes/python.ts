@@ -1,5 +1,17 @@
 import type { RuntimeDefinition } from './definition.js';
 
+/** A pyproject.toml without one of these tables only configures tools. */
+const DESCRIBES_PROJECT = /^[ \t[]*(project|tool\.poetry|tool\.uv\.workspace)[ \t]*[\].=]/m;
+/** The builder refuses those that it cannot install, so that none is passed over in silence. */
+const LOCK_FILES = ['uv.lock', 'poetry.lock', 'Pipfile.lock', 'pdm.lock', 'pylock.toml'];
+
+// These say how to reach an index. Both tools have other variables, which hold tokens for publishing.
+const UV_SETTINGS = [
+  ...['INDEX\\w*', 'DEFAULT_INDEX', 'EXTRA_INDEX_URL', 'FIND_LINKS', 'INSECURE_HOST', 'HTTP_\\w+'],
+  ...['NATIVE_TLS', 'SYSTEM_CERTS', 'TLS_CA_STORE', 'CACHE_DIR'],
+];
+const POETRY_SETTINGS = ['(HTTP_BASIC|CERTIFICATES|REQUESTS)_\\w+', 'CACHE_DIR'];
+
 export const python: RuntimeDefinition = {
   title: 'Python',
   stockImage: 'python',
@@ -15,9 +27,12 @@ export const python: RuntimeDefinition = {
     manifests: {
       'requirements.txt': (text, hasPackages) =>
         !hasPackages && text.split(/[\r\n]/).some((line) => /^[^#]/.test(line.trim())),
+      'pyproject.toml': (text, hasPackages) => !hasPackages && DESCRIBES_PROJECT.test(text),
+      ...Object.fromEntries(LOCK_FILES.map((name) => [name, (_text: string, hasPackages: boolean) => !hasPackages])),
     },
     packages: '.packages',
-    variables: /^PIP_\w+$/i,
+    variables: new RegExp(`^(PIP_\\w+|UV_(${UV_SETTINGS.join('|')})|POETRY_(${POETRY_SETTINGS.join('|')}))$`, 'i'),
+    downloadCaches: ['PIP_CACHE_DIR', 'UV_CACHE_DIR', 'POETRY_CACHE_DIR'],
   },
   manifests: ['requirements.txt', 'pyproject.toml'],
   extensions: ['py'],

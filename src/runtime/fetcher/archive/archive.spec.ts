@@ -144,6 +144,11 @@ describe.each<[string, (files: Files) => Buffer]>([
     [[], { 'requirements.txt': Buffer.from('\uFEFF# none\r\n\r\n', 'utf16le') }],
     [[], { 'package.json': Buffer.from('{"author": "Zoë"}', 'latin1') }],
     [[], { 'requirements.txt': 'flask', '.packages/flask.py': '' }],
+    [['python'], { 'pyproject.toml': '\uFEFF[project]\r\nname = "a"\r\n' }],
+    [['python'], { 'pyproject.toml': '[tool.poetry.dependencies]\nflask = "*"' }],
+    [['python'], { 'Pipfile.lock': '{}' }],
+    [[], { 'pyproject.toml': '[tool.ruff]\nline-length = 100\n[tool.pyright]\nproject-name = "a"' }],
+    [[], { 'pyproject.toml': '[project]', 'uv.lock': '', '.packages/flask.py': '' }],
   ])('has work for the builders %j (%#)', async (buildsFor, files) => {
     expect((await inspect(make(files))).buildsFor).toEqual(buildsFor);
   });
