@@ -146,3 +146,28 @@ def main():
     await expectAnswer((await deployBuilt(archive, { environment: { name: 'python' } })).path, 'hi');
   });
 });
+
+it('runs a buildCommand, with a cache that lasts from build to build and belongs to one function', async () => {
+  const buildCommand = 'mkdir -p "$CACHE_DIR/only" && echo "$(cat word)" >>"$CACHE_DIR/only/seen" && cp "$CACHE_DIR/only/seen" .';
+  const source = (word: string) => makeZip({ word, 'main.sh': 'cat seen' });
+  const fields = { environment: { name: 'shell' }, buildCommand };
+  const [{ name, path }, other] = await Promise.all([deployBuilt(source('a'), fields), deployBuilt(source('x'), fields)]);
+  await expectAnswer(other.path, 'x\n');
+  const change = async (patch: object) => built(name, (await platform.write('PATCH', `/v1/functions/${name}`, patch)).uid);
+
+  await change({ code: source('b').toString('base64') });
+  await expectAnswer(path, 'a\nb\n');
+  const error = expect.stringMatching(/why\n.*buildCommand exited with status 4/);
+  expect(await change({ buildCommand: 'echo why && exit 4' })).toMatchObject({ status: 'failed', error });
+  await change({ code: source('c').toString('base64') });
+  await expectAnswer(path, 'a\nb\nc\n');
+});
+
+it("verifies a version without the build's own folders, which no later instance will have", async () => {
+  for (const place of ['SRC_PKG', 'DEPLOY_PKG', 'CACHE_DIR']) {
+    const buildCommand = `echo 'module.exports = () => "ok"' >"$${place}/made.js" && echo "require('$${place}/made.js')" >where.js`;
+    const code = makeZip({ 'index.js': 'require("./where.js"); module.exports = () => "ok";', 'other.txt': '' });
+    const { name, uid } = await platform.createFunction(code, { buildCommand }, '?verify=true');
+    expect(await built(name, uid)).toMatchObject({ status: 'failed', error: expect.stringContaining('Cannot find module') });
+  }
+});

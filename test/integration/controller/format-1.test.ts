@@ -53,6 +53,9 @@ async function expectToOpenWhole(store: string, flags: Flags, format?: () => Pro
   expect([await says('plain'), await says('pinned')]).toEqual(['second hidden small', 'first hidden small']);
   await untilPrepared(platform, answers.json['functions/built'].metadata);
 
+  // The store gains the built-in environments that are new, once.
+  expect((await platform.api('GET', '/v1/environments/go')).json).toMatchObject({ runtime: 'go' });
+
   // The old records of references and of routes still guard what they name.
   for (const url of ['functions/plain', 'secrets/keys', 'environments/small']) {
     expectProblem(await platform.api('DELETE', `/v1/${url}`), 409, 'in_use');

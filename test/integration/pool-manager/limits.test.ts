@@ -45,6 +45,13 @@ test('code that hangs while loading holds one instance, fails, and leaves the re
   expect(text).toContain(`fission_poolmgr_load_failures_total{function="${hung.name}"} 1\n`);
 });
 
+test('a server that ignores $PORT fails within the time for a load, with what it wrote', async () => {
+  const { name, path } = await platform.deploy('echo "listening on 3000"; sleep 60', { command: ['sh', 'function'] });
+  expectProblem(await platform.call(path), 502, 'function_load_failed');
+  await logLine(platform, name, /did not listen on \$PORT \(\d+\) within \d s.*--load-timeout/);
+  await logLine(platform, name, /^listening on 3000$/);
+});
+
 test('two routers together keep to requestsPerInstance and maxInstances', async () => {
   const { urls } = await platform.installation.addReplica('router');
   const { path } = await platform.deploy(WITNESS, { requestsPerInstance: 2, maxInstances: 2 });
