@@ -13,6 +13,11 @@ if [[ ! -x $tools/tools/bin/etcd || ! -x $tools/tools/bin/weed ]]; then
   micromamba create -qy -p "$tools/tools" -c conda-forge etcd=3.4 seaweedfs
 fi
 
+if ! hash go 2>/dev/null; then
+  [[ -x $tools/go/bin/go ]] || micromamba create -qy -p "$tools/go" -c conda-forge go-nocgo
+  PATH=$PATH:$tools/go/bin
+fi
+
 # Load packs rest on Node's internals, so their tests run on every release line that they support.
 for major in 22 24; do
   [[ -x $tools/node$major/bin/node ]] || micromamba create -qy -p "$tools/node$major" -c conda-forge "nodejs=$major"

@@ -104,7 +104,7 @@ test('patches that race are all kept', async () => {
 });
 
 test('the built-in environments exist, and the installation describes itself', async () => {
-  for (const runtime of ['node', 'python', 'shell']) {
+  for (const runtime of ['node', 'python', 'shell', 'go']) {
     const { json } = await api('GET', `/v1/environments/${runtime}`);
     expect(json).toMatchObject({ runtime, pool: { min: 3, max: 20, idleSeconds: 3600 } });
     expect(json).not.toHaveProperty('runContainerImageUrl');

@@ -49,12 +49,12 @@ async function expectToOpenWhole(store: string, flags: Flags, format?: () => Pro
   const platform = new Platform(installation.target);
   const says = async (name: string) => (await platform.call(`/${name}`)).text;
 
+  // The store gains the built-in environments that are new, and nothing else.
+  expect((await platform.api('GET', '/v1/environments/go')).json).toMatchObject({ runtime: 'go' });
+  await platform.write('DELETE', '/v1/environments/go');
   await expectOldAnswers(platform, answers);
   expect([await says('plain'), await says('pinned')]).toEqual(['second hidden small', 'first hidden small']);
   await untilPrepared(platform, answers.json['functions/built'].metadata);
-
-  // The store gains the built-in environments that are new, once.
-  expect((await platform.api('GET', '/v1/environments/go')).json).toMatchObject({ runtime: 'go' });
 
   // The old records of references and of routes still guard what they name.
   for (const url of ['functions/plain', 'secrets/keys', 'environments/small']) {

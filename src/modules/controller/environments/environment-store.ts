@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { stockRuntime } from '../../../api/runtimes/index.js';
+import { RUNTIME_NAMES, stockRuntime } from '../../../api/runtimes/index.js';
 import { Environment } from '../../../api/resources/environment.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
@@ -24,7 +24,7 @@ export class EnvironmentStore extends KindStore<'environment'> {
       [
         backend === 'process' && !!image && !stock && !runtime,
         'runContainerImageUrl',
-        'this installation runs local processes, not images: also set runtime to node, python or shell',
+        `this installation runs local processes, not images: also set runtime to one of ${RUNTIME_NAMES.join(', ')}`,
       ],
       [pool.min > pool.max, 'pool.min', `is ${pool.min}, and must not exceed pool.max, which is ${pool.max}`],
       [
