@@ -44,7 +44,10 @@ describeWith('go', 'Go', () => {
   });
 
   test("Fission's single file with a Handler serves, and a mistake in it is shown with its line", async () => {
-    const app = project({ 'hello.go': `\ufeff${handler('Handler', 'main', 'func main() {}')}`.replaceAll('\n', '\r\n') }, 'hello.go');
+    const app = project(
+      { 'hello.go': `\ufeff${handler('Handler', 'main', 'func main() {}')}`.replaceAll('\n', '\r\n') },
+      'hello.go',
+    );
     await app.deploy();
     await app.checkWarmAndCold(async () => expect((await app.call('/there')).text).toBe('Handler /there'));
     appendFileSync(path.join(app.folder, 'hello.go'), '\nvar wrong int = "text"');

@@ -148,12 +148,17 @@ def main():
 });
 
 it('runs a buildCommand, with a cache that lasts from build to build and belongs to one function', async () => {
-  const buildCommand = 'mkdir -p "$CACHE_DIR/only" && echo "$(cat word)" >>"$CACHE_DIR/only/seen" && cp "$CACHE_DIR/only/seen" .';
+  const buildCommand =
+    'mkdir -p "$CACHE_DIR/only" && echo "$(cat word)" >>"$CACHE_DIR/only/seen" && cp "$CACHE_DIR/only/seen" .';
   const source = (word: string) => makeZip({ word, 'main.sh': 'cat seen' });
   const fields = { environment: { name: 'shell' }, buildCommand };
-  const [{ name, path }, other] = await Promise.all([deployBuilt(source('a'), fields), deployBuilt(source('x'), fields)]);
+  const [{ name, path }, other] = await Promise.all([
+    deployBuilt(source('a'), fields),
+    deployBuilt(source('x'), fields),
+  ]);
   await expectAnswer(other.path, 'x\n');
-  const change = async (patch: object) => built(name, (await platform.write('PATCH', `/v1/functions/${name}`, patch)).uid);
+  const change = async (patch: object) =>
+    built(name, (await platform.write('PATCH', `/v1/functions/${name}`, patch)).uid);
 
   await change({ code: source('b').toString('base64') });
   await expectAnswer(path, 'a\nb\n');
@@ -168,6 +173,9 @@ it("verifies a version without the build's own folders, which no later instance 
     const buildCommand = `echo 'module.exports = () => "ok"' >"$${place}/made.js" && echo "require('$${place}/made.js')" >where.js`;
     const code = makeZip({ 'index.js': 'require("./where.js"); module.exports = () => "ok";', 'other.txt': '' });
     const { name, uid } = await platform.createFunction(code, { buildCommand }, '?verify=true');
-    expect(await built(name, uid)).toMatchObject({ status: 'failed', error: expect.stringContaining('Cannot find module') });
+    expect(await built(name, uid)).toMatchObject({
+      status: 'failed',
+      error: expect.stringContaining('Cannot find module'),
+    });
   }
 });

@@ -70,34 +70,42 @@ test.concurrent('a server gets its variables, secrets and port, and calls and re
   expect((await platform.call(`${path}/`, { body: large })).json.body).toHaveLength(large.length);
   expect(await platform.call(`${path}/early`, { body: large })).toMatchObject({ status: 403, text: 'not read' });
   expect(await platform.call(`${path}/early`, { method: 'HEAD' })).toMatchObject({ status: 403, text: '' });
-  expect(new Set((await times(50, () => platform.call(`${path}/`))).map(({ status }) => status))).toEqual(new Set([201]));
+  expect(new Set((await times(50, () => platform.call(`${path}/`))).map(({ status }) => status))).toEqual(
+    new Set([201]),
+  );
 
   const events = await request(`${platform.target.routerUrl}${path}/events`);
   expect(String((await once(events.body, 'data'))[0])).toBe('first');
   events.body.on('error', () => {}).destroy();
 });
 
-test.concurrent('a server takes WebSockets and can refuse them, in the shell environment and as a single file', async () => {
-  const { path } = await deploy({ environment: { name: 'shell' }, filename: 'server.js' }, SERVER);
-  const open = (below: string) => new WebSocket(`${platform.target.routerUrl.replace('http', 'ws')}${path}${below}`);
-  const socket = open('/chat');
-  await once(socket, 'open');
-  socket.send('hello');
-  expect(String((await once(socket, 'message'))[0])).toBe('hello');
-  socket.terminate();
-  await expect(once(open('/private'), 'open')).rejects.toThrow('401');
-});
+test.concurrent(
+  'a server takes WebSockets and can refuse them, in the shell environment and as a single file',
+  async () => {
+    const { path } = await deploy({ environment: { name: 'shell' }, filename: 'server.js' }, SERVER);
+    const open = (below: string) => new WebSocket(`${platform.target.routerUrl.replace('http', 'ws')}${path}${below}`);
+    const socket = open('/chat');
+    await once(socket, 'open');
+    socket.send('hello');
+    expect(String((await once(socket, 'message'))[0])).toBe('hello');
+    socket.terminate();
+    await expect(once(open('/private'), 'open')).rejects.toThrow('401');
+  },
+);
 
-test.concurrent('an update lets a running call finish, and then gives a server behind a shell its SIGTERM', async () => {
-  const { name, path } = await deploy({ command: ['sh', '-c', 'echo starting && node server.js && echo after'] });
-  const slow = platform.call(`${path}/?ms=2000&log=slow`);
-  await logLine(platform, name, /called slow/);
-  await platform.write('PATCH', `/v1/functions/${name}`, { env: { WORD: 'new' } });
-  await eventually(async () => (await platform.call(`${path}/`)).json.WORD === 'new');
-  expect((await slow).status).toBe(201);
-  expect(await logLine(platform, name, /^goodbye$/)).toMatchObject({ stream: 'stderr' });
-  await untilInstances(platform, name, 1);
-});
+test.concurrent(
+  'an update lets a running call finish, and then gives a server behind a shell its SIGTERM',
+  async () => {
+    const { name, path } = await deploy({ command: ['sh', '-c', 'echo starting && node server.js && echo after'] });
+    const slow = platform.call(`${path}/?ms=2000&log=slow`);
+    await logLine(platform, name, /called slow/);
+    await platform.write('PATCH', `/v1/functions/${name}`, { env: { WORD: 'new' } });
+    await eventually(async () => (await platform.call(`${path}/`)).json.WORD === 'new');
+    expect((await slow).status).toBe(201);
+    expect(await logLine(platform, name, /^goodbye$/)).toMatchObject({ stream: 'stderr' });
+    await untilInstances(platform, name, 1);
+  },
+);
 
 test.concurrent('a call that the server drops or dies of runs once, and the next call is answered', async () => {
   const { name, path } = await deploy();
@@ -134,10 +142,17 @@ test.concurrent('a server that is stuck is replaced', async () => {
 
 test.concurrent.each([
   [['no-such-program'], /"no-such-program" was not found.*"command"/],
-  [['node', '-e', 'console.error("no DATABASE_URL"); process.exit(2)'], /status 2 before it listened[^]*no DATABASE_URL/],
+  [
+    ['node', '-e', 'console.error("no DATABASE_URL"); process.exit(2)'],
+    /status 2 before it listened[^]*no DATABASE_URL/,
+  ],
 ])('the command %j fails with its cause, and the old version serves on', async (command, error) => {
   const { name, path, uid } = await deploy();
   const broken = await platform.write('PATCH', `/v1/functions/${name}?verify=true`, { command });
-  expect(await settled(platform, broken)).toMatchObject({ status: 'failed', error: expect.stringMatching(error), liveUid: uid });
+  expect(await settled(platform, broken)).toMatchObject({
+    status: 'failed',
+    error: expect.stringMatching(error),
+    liveUid: uid,
+  });
   expect((await platform.call(`${path}/`)).status).toBe(201);
 });

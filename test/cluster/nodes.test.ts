@@ -75,7 +75,7 @@ async function writeOne(): Promise<string> {
 
 /** A function whose instance is on the second node, as its pool is, though either may run anywhere. */
 function deployOnSecond() {
-  return nodes.only(SECOND, async () => {
+  return nodes.scheduleOn(SECOND, async () => {
     const environment = await createEnvironment(platform);
     const deployed = await deploy(environment);
     const pod = await podFor(deployed.url);
@@ -252,7 +252,7 @@ test('the loss of a node fails only the calls that were on it, and is over befor
   const doomed = await deployOnSecond();
 
   // The scheduler would go on choosing the lost node, which is the next test's concern.
-  await nodes.only(FIRST, () =>
+  await nodes.scheduleOn(FIRST, () =>
     nodes.unnoticed(() =>
       callers.during(twice(safe.url, doomed.url), async () => {
         const held = await hold(doomed.url);

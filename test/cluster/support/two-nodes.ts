@@ -41,7 +41,7 @@ export class TwoNodes {
   }
 
   /** Has the pods that are made during `action` start on one node. */
-  async only<T>(node: string, action: () => Promise<T>): Promise<T> {
+  async scheduleOn<T>(node: string, action: () => Promise<T>): Promise<T> {
     const other = node === FIRST ? SECOND : FIRST;
     await this.cluster.kubectl(['cordon', other]);
     try {
@@ -59,7 +59,7 @@ export class TwoNodes {
         const count = pods.filter(({ node }) => node === SECOND).length;
         if (count === 1) break;
         const to = count === 0 ? SECOND : FIRST;
-        await this.only(to, async () => {
+        await this.scheduleOn(to, async () => {
           await this.cluster.kubectl(['delete', 'pod', (pods.find(({ node }) => node !== to) as Pod).name]);
           await this.pods(role);
         });
@@ -74,7 +74,7 @@ export class TwoNodes {
       const holder = await inTime(async () => (await this.release.leaseHolder()) ?? false);
       if (holder === wanted.name) return;
       expect(deleted).toBeLessThan(10);
-      await this.only(node === FIRST ? SECOND : FIRST, async () => {
+      await this.scheduleOn(node === FIRST ? SECOND : FIRST, async () => {
         await this.cluster.kubectl(['delete', 'pod', holder]);
         await this.pods('poolmgr');
       });

@@ -2,7 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { HttpClient } from '../../../../api/clients/http-client.js';
 import { PlatformError } from '../../../../api/errors.js';
 import { FETCHER_PATH, type Specialization } from '../../../../api/protocol/fetcher.js';
-import { FETCHER_PORT, RUNTIME_PORT, STOP } from '../../../../api/protocol/runtime.js';
+import { FETCHER_PORT, RUNTIME_PORT } from '../../../../api/protocol/runtime.js';
 import type { ResourceId } from '../../../../api/resources/identity.js';
 import { localUrl } from '../../../platform/http/addresses.js';
 import { Latch, within } from '../../waiting.js';
@@ -13,6 +13,7 @@ import type { Cluster } from './cluster.js';
 import { ContainerLog } from './logs/container-log.js';
 import { CONTAINER, environmentOf, labelOf, nameOf } from './manifests/labels.js';
 import { DEFAULT_GRACE_SECONDS } from './manifests/pool-pod.js';
+import { awaitExit, LOST_POD_SECONDS } from './pod-exit.js';
 import { PodStart } from './pod-start.js';
 import { containerStatus, crashOf, fatalFault, isFinished, isReady, isTerminating } from './pod-status.js';
 import { PodWriter } from './pod-writer.js';
@@ -21,8 +22,6 @@ import { PodWriter } from './pod-writer.js';
 export const WRITE_DELAY_MS = 50;
 /** Code that loads for longer than this must not keep its pool from refilling. Its pod is checked this often. */
 const SLOW_LOAD_MS = 1000;
-/** A lost node never reports a pod's start or end, so a wait for either stops after this much extra time. */
-const LOST_POD_SECONDS = 10;
 const ADOPTED_LOG_LINES = 1000;
 
 type Phase = 'starting' | 'generic' | 'claimed' | 'ending';
@@ -270,9 +269,7 @@ export class FunctionPod {
       if (!crashed) {
         await this.log?.opened();
         remove();
-        const wrapUpTimer = this.wrapUpInTime(graceSeconds);
-        await within(this.exit.opened, (graceSeconds + LOST_POD_SECONDS) * 1000);
-        clearTimeout(wrapUpTimer);
+        await awaitExit(this.pod, this.urlOf(RUNTIME_PORT), graceSeconds, this.exit.opened);
       }
       this.died.abort(new Error(reason));
       await this.log?.finish((containerStatus(this.pod, CONTAINER.runtime)?.restartCount ?? 0) > 0);
@@ -288,15 +285,5 @@ export class FunctionPod {
     if (crash !== undefined && this.loading) this.observer.output(this.name, { stream: 'platform', message: crash });
     if (this.offered) this.observer.gone(this.name, crash ?? reason);
     this.owner.schedule();
-  }
-
-  /** Whoever else deletes a pod, as a node drain does, may give it less time than its work would take. */
-  private wrapUpInTime(graceSeconds: number): NodeJS.Timeout | undefined {
-    const granted = this.pod.metadata?.deletionGracePeriodSeconds;
-    if (granted === undefined) return undefined;
-    const native = labelledAssignment(this.pod)?.native ?? false;
-    const wrapUp = (): void =>
-      void new InstanceProbe().wrapUp({ id: this.name, url: this.urlOf(RUNTIME_PORT), native });
-    return setTimeout(wrapUp, Math.max(Math.min(granted, graceSeconds) * 1000 - STOP.hookMs - STOP.minCallsMs, 1000));
   }
 }
