@@ -10,6 +10,7 @@ const LOADERS: Partial<Record<Kind | keyof typeof WORKFLOW, () => Promise<(comma
   dev: async () => (await import('./commands/deploy.js')).defineDev,
   apply: async () => (await import('./commands/apply.js')).defineApply,
   export: async () => (await import('./commands/apply.js')).defineExport,
+  import: async () => (await import('./commands/import.js')).defineImport,
   environment: async () => (await import('./commands/environment.js')).defineEnvironment,
   function: async () => (await import('./commands/function.js')).defineFunction,
   httptrigger: async () => (await import('./commands/route.js')).defineRoute,
@@ -23,6 +24,7 @@ const WORKFLOW = {
   dev: 'redeploy on every save, and show the log',
   apply: 'make the server match a fission.yaml',
   export: 'write a folder that "apply" restores',
+  import: "write a fission.yaml from Fission's specs",
 };
 
 const EPILOGUE = `

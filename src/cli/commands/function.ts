@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import type { Command, Option } from 'commander';
 import type { InstanceInfo } from '../../api/protocol/observations.js';
 import type { ResourceId } from '../../api/resources/identity.js';
 import type { View } from '../../api/resources/kinds.js';
@@ -10,6 +10,8 @@ import { kindsReferringTo, nounOf } from '../kinds.js';
 import { ago, byteSize, listOfPlurals, shortUid } from '../output/format.js';
 import { type Columns, outputOption, printList } from '../output/print.js';
 import type { Api } from '../server/api.js';
+import { addFissionFlags, buildScriptPatch, FUNCTION_FLAGS, fissionFunctionOptions } from './fission-flags.js';
+import { codeOptions, sourceOf } from './function-code.js';
 import { addGetListDelete, addVersionsRollback, requireChange } from './resource.js';
 import { ResourceCommand } from './resource-command.js';
 
@@ -19,19 +21,11 @@ const COLUMNS: Columns<View<'function'>> = {
   SIZE: (row) => byteSize(row.size),
 };
 
-const codeOptions = (): Option[] => [
-  new Option('--code <path>', 'a file, folder or archive').conflicts(['sourcearchive', 'deployarchive']),
-  new Option('--src, --sourcearchive <path>', 'the same, with --build').implies({ build: true }),
-  new Option('--deploy, --deployarchive <path>', 'the same, with --no-build')
-    .implies({ build: false })
-    .conflicts('sourcearchive'),
-];
-
 async function write(api: Api, id: ResourceId, command: Command): Promise<void> {
   const only = command.name() as 'create' | 'update';
-  const flags = command.opts<Record<string, string | undefined>>();
-  const source = flags.code ?? flags.sourcearchive ?? flags.deployarchive;
+  const source = await sourceOf(command);
   const change = functionChangeOf(command, id, source);
+  change.patch = { ...change.patch, ...buildScriptPatch(command) };
   const route = only === 'create' ? routePatchOf(command) : {};
   if (source === undefined) {
     if (only === 'create' || change.build !== undefined) throw badInput('The code is needed.', 'Add --code PATH.');
@@ -53,9 +47,12 @@ async function showInstances(api: Api, id: ResourceId, command: Command): Promis
 }
 
 export function defineFunction(group: Command): void {
-  const options = (): Option[] => [...codeOptions(), ...functionOptions()];
-  new ResourceCommand(group, 'create', 'create a function', [...options(), ...routeOptions('GET')]).run(write);
-  new ResourceCommand(group, 'update', 'change its code or settings', options()).run(write);
+  const options = (): Option[] => [...codeOptions(), ...functionOptions(), ...fissionFunctionOptions()];
+  const writers = [
+    new ResourceCommand(group, 'create', 'create a function', [...options(), ...routeOptions('GET')]),
+    new ResourceCommand(group, 'update', 'change its code or settings', options()),
+  ];
+  for (const writer of writers) addFissionFlags(writer.run(write), FUNCTION_FLAGS);
   const dependents = listOfPlurals(kindsReferringTo('function').map(nounOf));
   addGetListDelete(group, 'function', {
     ...COLUMNS,

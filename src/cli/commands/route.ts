@@ -10,6 +10,7 @@ import { describeTarget, parseTarget } from '../references.js';
 import type { Route } from '../routes.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
+import { addFissionFlags, ROUTE_FLAGS } from './fission-flags.js';
 import { addGetListDelete, addVersionsRollback, createResource, targetPatch, updateResource } from './resource.js';
 import { ResourceCommand } from './resource-command.js';
 
@@ -65,12 +66,13 @@ export function defineRoute(group: Command): void {
     await createResource(api, 'httptrigger', id, patch);
     await (await import('../deploy/route.js')).printRouteUrls(api, [id]);
   });
-  new ResourceCommand(group, 'update', 'change a route', options())
+  const update = new ResourceCommand(group, 'update', 'change a route', options())
     .addOption(unsetOption('host, cors.headers'))
     .run(async (api, id, command) => {
       await updateResource(api, 'httptrigger', id, command, await patchFrom(api, command));
       await (await import('../deploy/route.js')).printRouteUrls(api, [id]);
     });
+  for (const writer of [create, update]) addFissionFlags(writer, ROUTE_FLAGS);
   addGetListDelete(group, 'httptrigger', COLUMNS);
   addVersionsRollback(group, 'httptrigger', COLUMNS);
 }

@@ -23,13 +23,18 @@ async function printData(command: Command, data: unknown): Promise<boolean> {
   return true;
 }
 
+/**
+ * An escape stands for its character only inside double quotes. And fission.yaml takes bare text that starts with a
+ * typographic quote, or has a no-break space at an end, for a slip.
+ */
+const needsQuotes = (text: string): boolean => escapeControls(text) !== text || /^[“‘„\u00a0]|\u00a0$/.test(text);
+
 export async function toYaml(data: unknown): Promise<string> {
   const { Document, visit } = await import('yaml');
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_key, node) {
-      // An escape stands for its character only inside double quotes.
-      if (typeof node.value === 'string' && escapeControls(node.value) !== node.value) node.type = 'QUOTE_DOUBLE';
+      if (typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE';
     },
   });
   return escapeControls(document.toString({ lineWidth: 0 }));
