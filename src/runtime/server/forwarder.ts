@@ -110,6 +110,6 @@ export class Forwarder {
     reply.on('error', () => {
       if (!call.aborted) call.fail(new FunctionFault('The server closed the connection in the middle of its reply.'));
     });
-    reply.on('end', () => response.addTrailers(reply.trailers as Record<string, string>)).pipe(response);
+    reply.on('end', () => response.addTrailers(reply.trailers)).pipe(response);
   }
 }
