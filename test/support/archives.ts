@@ -1,4 +1,5 @@
 // Makes archives byte by byte, so that tests can also make the odd and the unsafe ones that libraries refuse to.
+import { hash } from 'node:crypto';
 import { crc32, deflateRawSync, gzipSync } from 'node:zlib';
 import { Header, Pax } from 'tar';
 
@@ -78,14 +79,18 @@ export function makeTar(files: Files): Buffer {
 
 export const makeTarGz = (files: Files): Buffer => gzipSync(makeTar(files));
 
-/** A Python package of one module, which pip installs with no network and no build tools. */
-export function makeWheel(name: string, source: string) {
-  const info = `${name}-1.0.dist-info`;
-  const bytes = makeZip({
+/** A Python package of one module, which pip installs with no network and no build tools. A script runs its `main`. */
+export function makeWheel(name: string, source: string, { version = '1.0', script = false } = {}) {
+  const info = `${name}-${version}.dist-info`;
+  const files = {
     [`${name}.py`]: source,
-    [`${info}/METADATA`]: `Metadata-Version: 2.1\nName: ${name}\nVersion: 1.0\n`,
+    [`${info}/METADATA`]: `Metadata-Version: 2.1\nName: ${name}\nVersion: ${version}\n`,
     [`${info}/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
-    [`${info}/RECORD`]: '',
-  });
-  return { filename: `${name}-1.0-py3-none-any.whl`, bytes };
+    ...(script && { [`${info}/entry_points.txt`]: `[console_scripts]\n${name} = ${name}:main\n` }),
+  };
+  const record = Object.entries(files).map(
+    ([file, text]) => `${file},sha256=${hash('sha256', text, 'base64url')},${Buffer.byteLength(text)}\n`,
+  );
+  const bytes = makeZip({ ...files, [`${info}/RECORD`]: `${record.join('')}${info}/RECORD,,\n` });
+  return { filename: `${name}-${version}-py3-none-any.whl`, bytes };
 }

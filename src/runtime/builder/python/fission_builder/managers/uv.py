@@ -56,9 +56,7 @@ class Uv(Manager):
         return [file for file in files_below(self.project.source) if file.name in names]
 
     def install(self, target: Path) -> set[Path]:
-        missing = [path for _, path in self._paths() if not self.project.has_uploaded(self._root / path)]
-        if missing:
-            raise not_uploaded(missing[0], "uv.lock" if self._lock.is_file() else "pyproject.toml")
+        self._check_paths()
         into = InstallEnv(new_folder(self.project.scratch))
         env = {**self._variables, "UV_PROJECT_ENVIRONMENT": str(into.env.folder), "VIRTUAL_ENV": str(into.env.folder)}
         mode = self._lock_mode()
@@ -79,6 +77,16 @@ class Uv(Manager):
         if not succeeds(command, self.project.folder, self._variables):
             raise BuildError(f"uv could not install {self.project.name_of(folder)} as a package.")
         into.move_packages(target)
+
+    def _check_paths(self) -> None:
+        declared = self.project.tool("uv", "sources")
+        if self._root == self.project.folder and not self.project.tool("uv", "workspace"):
+            for name in declared:
+                if table(declared, name).get("workspace") and name != self.project.metadata.get("name"):
+                    raise not_uploaded(f"the workspace member {name}", "pyproject.toml")
+        for _, path in self._paths():
+            if not self.project.has_uploaded(self._root / path):
+                raise not_uploaded(path, "uv.lock" if self._lock.is_file() else "pyproject.toml")
 
     def _lock_mode(self) -> list[str]:
         """uv calls a lock file out of date if the build merely has another index, so it is first checked without."""
