@@ -31,6 +31,30 @@ def main():
     return request.method + " " + request.environ["REQUEST_URI"]
 `;
 
+const asgi = `
+import asyncio, os, sys
+at_load = os.environ.get("GREETING")
+async def answer(scope, receive):
+    path, query = scope["path"], scope["query_string"].decode()
+    if path == "/echo":
+        parts = [await receive()]
+        while parts[-1]["more_body"]: parts.append(await receive())
+        return b"".join(part["body"] for part in parts)
+    if path == "/env": return at_load.encode()
+    if path == "/fail": raise ValueError("private cause")
+    if path == "/long": print("x" * 100000 + "\\nnext", file=sys.stderr)
+    if path == "/log":
+        for i in range(int(query)): print("line", i + 1, file=sys.stderr)
+    if path == "/unfinished": sys.stderr.write("no newline")
+    while path == "/wait" and not os.path.exists(query): await asyncio.sleep(0.02)
+    return f"{scope['method']} {scope['raw_path'].decode()}{query and '?'}{query}".encode()
+async def app(scope, receive, send):
+    assert scope["type"] == "http"
+    body = await answer(scope, receive)
+    await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"%d" % len(body))]})
+    await send({"type": "http.response.body", "body": body})
+`;
+
 const shell = `
 case $PATH_INFO in
   /echo) exec cat ;;
@@ -44,7 +68,7 @@ esac
 printf '%s %s' "$REQUEST_METHOD" "$REQUEST_URI"
 `;
 
-export const FUNCTIONS = { node, python, shell };
+export const FUNCTIONS = { node, python, asgi, shell };
 
 /** Each has a syntax error in line 3. */
 export const BROKEN = {

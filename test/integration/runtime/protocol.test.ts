@@ -28,8 +28,7 @@ function gatedCall(runtime, signal?) {
   return { reply: runtime.call(`/wait?${gate}`, { signal }), open: () => writeFileSync(gate, '') };
 }
 
-function protocolSuite(language) {
-  const code = FUNCTIONS[language];
+function protocolSuite(language, code = FUNCTIONS[language]) {
   const { start, serve } = useRuntimes(language);
 
   describe('once specialized', () => {
@@ -202,4 +201,5 @@ function protocolSuite(language) {
 
 describe('the Node runtime', () => protocolSuite('node'));
 describeWith('python', 'the Python runtime', () => protocolSuite('python'));
+describeWith('python', 'the Python runtime with an ASGI app', () => protocolSuite('python', FUNCTIONS.asgi));
 describeWith('sh', 'the shell runtime', () => protocolSuite('shell'));

@@ -189,7 +189,6 @@ app.run()`);
     [/^hello\.py:2: ModuleNotFoundError: No module named 'absent'/, '\nimport absent'],
     [/hello\.py has no function main\(\)/, 'def other(): pass'],
     [/takes 1 argument.*flask\.request/, 'def main(request): pass'],
-    [/Lambda handlers are not supported/, 'def handler(event, context): pass'],
   ])('a failed load says %s', async (detail, code) => {
     expect((await (await start()).specialize(code, { filename: 'hello.py' })).json.detail).toMatch(detail);
   });

@@ -1,48 +1,67 @@
-"""Finds the file and the name that an entrypoint stands for."""
+"""Finds the folder, the module and the name that a specialize request stands for."""
 
 from __future__ import annotations
 
 import re
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from .failures import FunctionFaultError
+from .layouts import Module, declared_entrypoint, find_module, likely_modules, sam_handler, top_scripts
 from .protocol import SpecializeRequest
-
-DEFAULT_MODULES = ("main", "app", "wsgi", "index")
 
 
 @dataclass
 class Entrypoint:
+    #: This is the top of the uploaded files, where the packages are.
+    tree: Path
+    #: The function works in this folder, which is the tree unless it has a workspace.
     folder: Path
-    file: Path
-    #: None stands for the default attribute.
-    attribute: str | None
+    #: The function is in the first of these that has one.
+    modules: Iterable[Module]
+    #: None stands for the usual names.
+    attribute: str | None = None
+    #: The entrypoint ends in `()`.
+    is_factory: bool = False
 
 
-def _find_module(folder: Path, dotted: str) -> Path | None:
-    parts = [part for part in dotted.split(".") if part]
-    base = folder.joinpath(*parts)
-    candidates = [base.parent / f"{base.name}.py", base / "__init__.py"] if parts else []
-    return next((file for file in candidates if file.is_file()), None)
+def unclear(folder: Path, problem: str) -> FunctionFaultError:
+    names = ", ".join(script.name for script in top_scripts(folder)[:20]) or "none"
+    return FunctionFaultError(
+        f"{problem} Set the entrypoint to module:name, or give the function a command. "
+        f"Files in the top folder: {names}."
+    )
 
 
-def _in_folder(folder: Path, dotted: str) -> Entrypoint:
-    if file := _find_module(folder, dotted):
-        return Entrypoint(folder, file, None)
+def _dotted(entrypoint: str) -> str:
+    """People also write `app:app`, as for Gunicorn, and `src/main.py`."""
+    return re.sub(r"[:/\\]", ".", re.sub(r"\.py(?=$|:)", "", entrypoint.removesuffix("()")))
+
+
+def _named(entrypoint: str, folder: Path, roots: list[Path]) -> tuple[Iterable[Module], str | None]:
+    dotted = _dotted(entrypoint)
     module, _, attribute = dotted.rpartition(".")
-    scripts = sorted(file for file in folder.glob("*.py") if not file.name.startswith("."))
+    readings: list[tuple[str, str | None]] = [(dotted, None), (module, attribute)]
+    if ":" in entrypoint:
+        path, _, attributes = entrypoint.removesuffix("()").partition(":")
+        readings.append((_dotted(path), attributes))
+    for root in roots:
+        for name, rest in readings:
+            if file := find_module(root, name):
+                return [Module(root, file, allows_plain=True)], rest or None
     if module:
-        file = _find_module(folder, module)
-    else:
-        defaults = (_find_module(folder, name) for name in DEFAULT_MODULES)
-        file = next(filter(None, defaults), scripts[0] if len(scripts) == 1 else None)
-    if file:
-        return Entrypoint(folder, file, attribute or None)
-    problem = f'The entrypoint "{dotted}" names no module.' if module else "It is not clear which file to load."
-    names = ", ".join(script.name for script in scripts[:20]) or "none"
-    raise FunctionFaultError(f"{problem} Set the entrypoint to module.function. Files in the top folder: {names}.")
+        raise unclear(folder, f'The entrypoint "{dotted}" names no module.')
+    return likely_modules(folder), attribute or None
+
+
+def _in_folder(tree: Path, folder: Path, entrypoint: str) -> Entrypoint:
+    roots = [folder, folder / "src"]
+    entrypoint = entrypoint or declared_entrypoint(folder) or ""
+    if not entrypoint and (handler := sam_handler(folder)):
+        roots, entrypoint = [handler[0]], handler[1]
+    return Entrypoint(tree, folder, *_named(entrypoint, folder, roots), is_factory=entrypoint.endswith("()"))
 
 
 def _make_folder_beside(file: Path) -> Path:
@@ -55,14 +74,17 @@ def _make_folder_beside(file: Path) -> Path:
 def find_entrypoint(spec: SpecializeRequest) -> Entrypoint:
     """A single file is first saved under its uploaded name, in a folder of its own."""
     code = Path(spec.filepath).resolve()
-    # People also write `app:app`, as for Gunicorn, and `src/main.py`.
-    dotted = re.sub(r"[:/\\]", ".", re.sub(r"\.py(?=$|:)", "", spec.entrypoint))
     if code.is_dir():
-        return _in_folder(code, dotted)
+        folder = (code / spec.workspace).resolve()
+        if not (folder.is_dir() and folder.is_relative_to(code)):
+            raise FunctionFaultError(f'The workspace "{spec.workspace}" is not a folder of the uploaded code.')
+        return _in_folder(code, folder, spec.entrypoint)
     if not code.is_file():
         raise FunctionFaultError(f"There is no code at {spec.filepath}.")
     stem = PureWindowsPath(spec.filename or "").name.removesuffix(".py").strip(".") or "main"
-    file = _make_folder_beside(code) / f"{stem}.py"
+    folder = _make_folder_beside(code)
+    file = folder / f"{stem}.py"
     file.write_bytes(code.read_bytes())
-    names_file = dotted in ("", stem) or spec.entrypoint.endswith(".py")
-    return Entrypoint(file.parent, file, None if names_file else dotted.rpartition(".")[2])
+    dotted = _dotted(spec.entrypoint)
+    attribute = None if dotted in ("", stem) or spec.entrypoint.endswith(".py") else dotted.rpartition(".")[2]
+    return Entrypoint(folder, folder, [Module(folder, file, True)], attribute, spec.entrypoint.endswith("()"))

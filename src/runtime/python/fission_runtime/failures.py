@@ -23,6 +23,9 @@ class Report:
 def describe(error: BaseException, folder: Path | None) -> Report:
     if isinstance(error, FunctionFaultError):
         return Report(str(error), str(error))
+    # A task group wraps the one exception that ended it.
+    while type(error).__name__.endswith("ExceptionGroup") and len(members := getattr(error, "exceptions", [])) == 1:
+        error = members[0]
     prefix = f"{folder}{os.sep}"
 
     def is_own(filename: str) -> bool:
@@ -37,7 +40,7 @@ def describe(error: BaseException, folder: Path | None) -> Report:
         last = trace.stack[own[-1]]
         location = f"{last.filename}:{last.lineno}: "
     if location:
-        # What comes before the function's first frame is the runtime and Flask.
+        # What comes before the function's first frame is the runtime and the framework.
         del trace.stack[: own[0] if own else len(trace.stack)]
     summary = f"{location}{type(error).__name__}: {message}".split("\n", 1)[0]
     return Report(summary.replace(prefix, ""), "".join(trace.format()).rstrip().replace(prefix, ""))

@@ -1,117 +1,121 @@
-"""Imports a function, and adapts it to WSGI."""
+"""Finds the function among a project's modules, and adapts it to WSGI unless it is an ASGI app."""
 
 from __future__ import annotations
 
-import gc
 import importlib
-import importlib.util
-import inspect
 import os
-import site
-import sys
-import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import cast
 
-from .entrypoint import Entrypoint
-from .failures import PACKAGES_FOLDER, FunctionFaultError
+from .entrypoint import Entrypoint, unclear
+from .failures import FunctionFaultError
 from .flask_function import serve_with_flask
-from .protocol import WsgiApp
-
-DEFAULT_ATTRIBUTES = ("main", "app", "application", "handler")
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
-FLASK_PACKAGES = ("flask", "werkzeug", "jinja2", "markupsafe", "itsdangerous", "click", "blinker")
+from .importing import extend_import_path, import_module
+from .lambda_function import serve_lambda
+from .layouts import Module, SeveralAppsError
+from .own_servers import without_own_servers
+from .protocol import AsgiApp, SpecializeRequest, WsgiApp
+from .shapes import FACTORY_NAMES, Target, as_app, default_callables, default_factory, default_target, target_of
 
 
 @dataclass
 class LoadedFunction:
-    app: WsgiApp
-    folder: Path
+    tree: Path
     on_shutdown: Callable[[], object] | None
+    wsgi: WsgiApp | None = None
+    asgi: AsgiApp | None = None
 
 
-def _extend_import_path(folder: Path) -> None:
-    """The function's modules come before installed packages, but after the standard library that the runtime needs."""
-    packages = folder / PACKAGES_FOLDER
-    installed = {*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib")}
-    position = next((index for index, entry in enumerate(sys.path) if entry in installed), len(sys.path))
-    sys.path[position:position] = [str(folder), str(packages)]
-    if packages.is_dir():
-        site.addsitedir(str(packages))
-    # With its own version of any part of Flask, a function gets a fresh import of all, so that the parts agree.
-    if any((packages / name).is_dir() for name in FLASK_PACKAGES):
-        for name in [name for name in sys.modules if name.partition(".")[0] in FLASK_PACKAGES]:
-            del sys.modules[name]
+def _make_app(factory: Callable[[], object], filename: str) -> Target:
+    made = factory()
+    if app := as_app(made):
+        return app
+    raise FunctionFaultError(f"The factory in {filename} returned {type(made).__name__}, not a WSGI or an ASGI app.")
 
 
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Nearly all that an import makes stays alive, so looking for garbage every few hundred objects only costs time."""
-    usual = gc.get_threshold()
-    rare = (OBJECTS_BETWEEN_COLLECTIONS, usual[1], usual[2])
-    gc.set_threshold(*rare)
+def _call_if_factory(target: Target) -> Target:
+    """A plain function may be called `create_app` too. It then returns no app, or misses its request."""
     try:
-        yield
-    finally:
-        # The function may have chosen thresholds of its own.
-        if gc.get_threshold() == rare:
-            gc.set_threshold(*usual)
+        return as_app(target.function()) or target
+    except RuntimeError as error:
+        if "Working outside of" in str(error):
+            return target
+        raise
 
 
-def _import(entry: Entrypoint) -> ModuleType:
-    parts = entry.file.relative_to(entry.folder).with_suffix("").parts
-    name = ".".join(parts).removesuffix(".__init__")
-    if len(parts) > 1:
-        # As when the file is run as a script, it can import its neighbours.
-        sys.path.append(str(entry.file.parent))
-    top = importlib.util.find_spec(parts[0]) if "." not in parts[0] else None
-    places = [top.origin or "", *(top.submodule_search_locations or [])] if top else []
-    if any(Path(place).is_relative_to(entry.folder) for place in places):
-        return importlib.import_module(name)
-    # Its name, such as `email` or `queue`, belongs to another module.
-    spec = importlib.util.spec_from_file_location("fission_function", entry.file)
-    if spec is None or spec.loader is None:
-        raise FunctionFaultError(f"{entry.file.name} cannot be imported.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _imported(entry: Entrypoint) -> Iterator[tuple[Module, ModuleType]]:
+    seen = set()
+    for module in entry.modules:
+        if module not in seen:
+            seen.add(module)
+            yield module, import_module(module, entry.folder)
 
 
-def _required_arguments(target: Callable[..., object]) -> list[str]:
+def _find_named(entry: Entrypoint, name: str, signature: str | None) -> tuple[ModuleType, Target]:
+    tried = []
+    for module, imported in _imported(entry):
+        tried.append(module.file.name)
+        function: object = imported
+        for part in name.split("."):
+            function = getattr(function, part, None)
+        if not callable(function):
+            continue
+        if entry.is_factory:
+            return imported, _make_app(function, module.file.name)
+        target = target_of(function, name, signature, module.file.name)
+        return imported, _call_if_factory(target) if target.shape == "plain" and name in FACTORY_NAMES else target
+    if tried:
+        raise FunctionFaultError(f'{tried[0]} has no function "{name}".')
+    raise unclear(entry.folder, "It is not clear which file to load.")
+
+
+def _find_default(entry: Entrypoint, signature: str | None) -> tuple[ModuleType, Target]:
+    tried: list[tuple[Module, ModuleType]] = []
+    several = None
     try:
-        parameters = inspect.signature(target).parameters.values()
-    except ValueError:
-        return []
-    return [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+        for module, imported in _imported(entry):
+            if target := default_target(imported, signature, allows_plain=module.allows_plain):
+                return imported, target
+            tried.append((module, imported))
+    except SeveralAppsError as error:
+        several = error
+    # A factory comes last, since another module may call it with the right settings.
+    for module, imported in tried:
+        if factory := default_factory(imported):
+            return imported, _make_app(factory, module.file.name)
+    if several:
+        raise several
+    for module, imported in tried:
+        for name, function in default_callables(imported, signature).items():
+            # This raises for a function that takes the wrong arguments.
+            target_of(function, name, signature, module.file.name)
+    names = " and ".join(dict.fromkeys(module.file.relative_to(entry.folder).as_posix() for module, _ in tried))
+    lacks = f"{names} {'have' if ' and ' in names else 'has'} no function main(), no app and no Lambda handler."
+    raise unclear(entry.folder, lacks if tried else "It is not clear which file to load.")
 
 
-def _as_wsgi(module: ModuleType, entry: Entrypoint) -> WsgiApp:
-    names = [entry.attribute] if entry.attribute else DEFAULT_ATTRIBUTES
-    found = [target for name in names if callable(target := getattr(module, name, None))]
-    if not found:
-        wanted = f'"{entry.attribute}"' if entry.attribute else "main(), and no WSGI app called app"
-        raise FunctionFaultError(f"{entry.file.name} has no function {wanted}.")
-    # Beside a Flask app, a `main` is there to start the development server.
-    target = next((candidate for candidate in found if hasattr(candidate, "wsgi_app")), found[0])
-    arguments = _required_arguments(target)
-    if not arguments:
-        return serve_with_flask(target)
-    # A Lambda handler has two as well, and would load but fail every call.
-    if len(arguments) == 2 and arguments[1].lstrip("_") not in ("context", "ctx"):
-        return cast("WsgiApp", target)
-    raise FunctionFaultError(
-        f"The function in {entry.file.name} takes {len(arguments)} argument(s). It must take none and use "
-        "flask.request, or be a WSGI app; ASGI apps and Lambda handlers are not supported."
-    )
+def _load_django_urls(app: object) -> None:
+    """Django would import its URLs and views in the first call, so a version with a fault there would go live."""
+    if type(app).__module__.startswith(("django.", "channels.")):
+        importlib.import_module("django.urls").get_resolver().url_patterns  # noqa: B018
 
 
-def load_function(entry: Entrypoint) -> LoadedFunction:
+def load_function(entry: Entrypoint, spec: SpecializeRequest) -> LoadedFunction:
     os.chdir(entry.folder)
-    _extend_import_path(entry.folder)
-    with _rare_collections():
-        module = _import(entry)
-    return LoadedFunction(_as_wsgi(module, entry), entry.folder, getattr(module, "on_shutdown", None))
+    extend_import_path(entry.tree, entry.folder)
+    with without_own_servers():
+        if entry.attribute:
+            module, target = _find_named(entry, entry.attribute, spec.signature)
+        else:
+            module, target = _find_default(entry, spec.signature)
+    _load_django_urls(target.function)
+    loaded = LoadedFunction(entry.tree, getattr(module, "on_shutdown", None))
+    if target.shape == "asgi":
+        loaded.asgi = target.function
+    elif target.shape == "lambda":
+        loaded.wsgi = serve_lambda(target.function, spec)
+    else:
+        loaded.wsgi = serve_with_flask(target.function) if target.shape == "plain" else target.function
+    return loaded

@@ -53,8 +53,13 @@ class _Lines(threading.local):
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.line = ""
         self.cut = 0
+        self.request_id: str | None = None
 
     def write(self, text: str) -> None:
+        # The calls of an ASGI app take turns on one thread, and must not finish each other's lines.
+        if (current := request_id.get()) != self.request_id:
+            self.flush()
+            self.request_id = current
         *whole, rest = text.split("\n")
         for piece in whole:
             self._append(piece)
@@ -74,8 +79,8 @@ class _Lines(threading.local):
         message = f"{self.line} [{self.cut} more characters]" if self.cut else self.line.removesuffix("\r")
         self.line, self.cut = "", 0
         frame: dict[str, object] = {"type": "log", "stream": self.stream, "message": message}
-        if (current := request_id.get()) is not None:
-            frame["requestId"] = current
+        if self.request_id is not None:
+            frame["requestId"] = self.request_id
         write_frame(frame)
 
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from http import HTTPStatus
 from typing import Any
 
 Environ = dict[str, Any]
@@ -13,9 +12,16 @@ Headers = list[tuple[str, str]]
 StartResponse = Callable[..., Callable[[bytes], object]]
 WsgiApp = Callable[[Environ, StartResponse], Iterable[bytes]]
 
+Scope = dict[str, Any]
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+AsgiApp = Callable[[Scope, Receive, Send], Awaitable[None]]
+
 DEFAULT_PORT = 8888
 SPECIALIZE_PATH = "/v2/specialize"
 KEEP_ALIVE_SECONDS = 120
+BACKLOG = 4096
 FRAME_MARK = "\x1e"
 MAX_LOG_LINE = 8000
 WRAP_UP = "wrap-up"
@@ -25,6 +31,11 @@ STOP_HOOK_SECONDS = 10.0
 
 NATIVE = ("X-Fission-Runtime", "1")
 RESERVED_HEADERS = frozenset(f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime"))
+HOP_BY_HOP = frozenset(
+    "connection keep-alive proxy-authenticate proxy-authorization te trailers transfer-encoding upgrade".split()  # noqa: SIM905
+)
+#: A function's own reply loses these, since they speak for the runtime or for its connection to the router.
+DROPPED_HEADERS = RESERVED_HEADERS | HOP_BY_HOP
 
 ERRORS = {
     "invalid_argument": (400, "Invalid argument"),
@@ -42,11 +53,7 @@ class Reply:
     status: int
     headers: Headers
     body: bytes = b""
-
-    def send(self, environ: Environ, start_response: StartResponse, *exc_info: object) -> list[bytes]:
-        headers = [*self.headers, ("Content-Length", str(len(self.body)))]
-        start_response(f"{self.status} {HTTPStatus(self.status).phrase}", headers, *exc_info)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [self.body]
+    ends_connection: bool = False
 
 
 class ProblemError(Exception):
@@ -61,9 +68,9 @@ class ProblemError(Exception):
     def invalid(cls, name: str, message: str) -> ProblemError:
         return cls("invalid_argument", f"{name}: {message}", errors=[{"field": name, "message": message}])
 
-    def reply(self, environ: Environ, *more_headers: tuple[str, str]) -> Reply:
+    def reply(self, request_id: str | None, *more_headers: tuple[str, str]) -> Reply:
         status, title = ERRORS[self.code]
-        request_id = environ.get("HTTP_X_REQUEST_ID", "")
+        request_id = request_id or ""
         problem = {"status": status, "title": title, "code": self.code, "detail": str(self), "requestId": request_id}
         headers = [("Content-Type", "application/problem+json"), ("X-Fission-Error", self.code), *more_headers]
         if request_id:
@@ -77,8 +84,12 @@ class SpecializeRequest:
 
     filepath: str = ""
     entrypoint: str = ""
+    name: str = ""
     uid: str | None = None
     filename: str | None = None
+    signature: str | None = None
+    workspace: str = ""
+    command: list[str] | None = None
     env: dict[str, str] = field(default_factory=dict)
     requests_per_instance: int | None = None
     timeout_seconds: float = 60
@@ -96,8 +107,12 @@ class SpecializeRequest:
         return cls(
             filepath=filepath,
             entrypoint=request.get("functionName") or "",
+            name=added.get("name", ""),
             uid=added.get("uid"),
             filename=added.get("filename"),
+            signature=added.get("signature"),
+            workspace=added.get("workspace") or "",
+            command=added.get("command"),
             env=added.get("env", {}),
             requests_per_instance=added.get("requestsPerInstance"),
             timeout_seconds=added.get("timeoutSeconds", cls.timeout_seconds),

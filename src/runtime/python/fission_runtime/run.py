@@ -1,8 +1,9 @@
-"""Calls run on the server's threads. The main thread loads the function and stops it."""
+"""The main thread loads the function, runs an ASGI app's event loop, and runs the shutdown hooks."""
 
 from __future__ import annotations
 
 import atexit
+import functools
 import importlib
 import os
 import queue
@@ -12,134 +13,145 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import flask
 
 from . import logs
+from .asgi.import_server import import_server
+from .command import HandOver
+from .entrypoint import find_entrypoint
 from .failures import describe
 from .flask_function import serve_with_flask
-from .instance import Instance, wait_while
-from .loading import LoadedFunction
-from .protocol import DEFAULT_PORT, STOP_HOOK_SECONDS, STOP_MIN_CALLS_SECONDS, STOP_REFUSE_SECONDS
-from .server import Server, default_host, listen
+from .importing import rare_collections
+from .instance import Instance
+from .loading import LoadedFunction, load_function
+from .protocol import DEFAULT_PORT, NATIVE, STOP_HOOK_SECONDS, ProblemError, Reply, SpecializeRequest
+from .server import default_host, listen
 from .signals import Signals
+from .stopping import Drain
+from .wsgi_calls import serve_wsgi
 
-#: The names of the runtime's own threads begin with these.
-OWN_THREADS = ("waitress-", "fission-")
+if TYPE_CHECKING:
+    from .asgi.server import AsgiServer
+
+#: An instance that is not claimed within this time has nobody waiting for it, and imports the ASGI server.
+IDLE_SECONDS = 0.25
 
 
 class Process:
-    def __init__(self) -> None:
-        self.instance = Instance(self._in_main_thread)
-        #: None asks the main thread to stop.
+    def __init__(self, host: str, port: int) -> None:
+        self._instance = Instance(self._load_in_main_thread)
+        self._server = listen(functools.partial(serve_wsgi, self._instance), host, port)
+        self._asgi: AsgiServer | None = None
+        #: None lets the main thread go on to the hooks.
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        #: A signal handler can safely put something here, which is not true of most of `threading`.
+        self._stops: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._signals = Signals(self._ask_to_stop)
-        self._asked_at = float("inf")
+        self._stdin = 0
 
-    def serve(self, server: Server) -> NoReturn:
+    def serve(self) -> NoReturn:
         self._signals.take()
-        threading.Thread(target=server.run, name="fission-server", daemon=True).start()
+        _start_thread("server", self._server.run)
+        _start_thread("stop", self._drain_when_asked)
         if os.environ.get("FISSION_RUNTIME_STOP_ON_EOF") == "1":
-            threading.Thread(target=self._stop_at_eof, args=[_take_stdin()], name="fission-input", daemon=True).start()
-        logs.write_frame({"type": "listening", "port": server.port})
-        while job := self._jobs.get():
+            self._stdin = _take_stdin()
+            _start_thread("input", self._stop_at_eof)
+        logs.write_frame({"type": "listening", "port": self._server.port})
+        try:
+            job = self._jobs.get(timeout=IDLE_SECONDS)
+        except queue.Empty:
+            job = _preload_asgi
+        while job:
             job()
-        if self.instance.loaded:
-            self._finish_calls(server)
-            self._finish_work()
-            self._run_hooks(self.instance.loaded)
+            job = self._jobs.get()
+        if self._instance.loaded:
+            self._run_hooks(self._instance.loaded)
         os._exit(0)
 
-    def _in_main_thread(self, load: Callable[[], None]) -> None:
+    def _load_in_main_thread(self, spec: SpecializeRequest) -> Reply:
         """Modules may set signal handlers or get an event loop as they are imported, which only that thread can."""
-        done: Future[None] = Future()
+        done: Future[Reply] = Future()
 
         def job() -> None:
             try:
-                load()
-                self._signals.take()
-                done.set_result(None)
-            except Exception as error:
+                done.set_result(self._load(spec))
+            except ProblemError as error:
                 done.set_exception(error)
 
         self._jobs.put(job)
-        done.result()
+        return done.result()
+
+    def _load(self, spec: SpecializeRequest) -> Reply:
+        tree = None
+        try:
+            if spec.command:
+                hand_over = HandOver(spec, self._server, self._stdin)
+                self._jobs.put(hand_over.replace_process)
+                return hand_over.begin()
+            os.environ.update(spec.env)
+            # The C library read TZ when the process started. Windows has no way to read it again.
+            if "TZ" in spec.env and hasattr(time, "tzset"):
+                time.tzset()
+            entry = find_entrypoint(spec)
+            tree = entry.tree
+            with rare_collections():
+                loaded = load_function(entry, spec)
+                if loaded.asgi:
+                    self._asgi = import_server()(self._instance, loaded.asgi, tree)
+                    self._asgi.take_over(self._server)
+                    self._jobs.put(self._asgi.run)
+            self._signals.take()
+            self._instance.loaded = loaded
+            return Reply(200, [NATIVE])
+        except BaseException as error:
+            report = describe(error, tree)
+            logs.log("stderr", report.stack)
+            raise ProblemError("function_load_failed", report.summary, stack=report.stack) from None
+        finally:
+            logs.flush_output()
 
     def _ask_to_stop(self, *_signal: object) -> None:
-        if not self.instance.loaded:
+        if not self._instance.loaded:
             os._exit(0)
-        self.instance.draining = True
-        self._asked_at = min(self._asked_at, time.monotonic())
-        self._jobs.put(None)
+        self._instance.draining = True
+        self._stops.put(None)
 
-    def _stop_at_eof(self, descriptor: int) -> None:
+    def _stop_at_eof(self) -> None:
         with suppress(OSError):
-            while os.read(descriptor, 1024):
+            while os.read(self._stdin, 1024):
                 pass
         self._ask_to_stop()
 
-    def _has_time(self) -> bool:
-        instance = self.instance
-        return time.monotonic() < min(instance.last_call_at, self._asked_at) + instance.spec.timeout_seconds
-
-    def _finish_calls(self, server: Server) -> None:
-        instance = self.instance
-        earliest = time.monotonic() + STOP_MIN_CALLS_SECONDS
-
-        def waits() -> bool:
-            if instance.wrapping_up:
-                return instance.has_calls(unanswered=True)
-            return instance.in_flight() > 0 or not server.is_quiet()
-
-        # Calls that are already on their way get a refusal, which can be retried; a closed connection cannot.
-        time.sleep(STOP_REFUSE_SECONDS)
-        wait_while(lambda: waits() and (self._has_time() or time.monotonic() < earliest))
-        if unfinished := instance.in_flight():
-            logs.log("platform", f"The instance ends, and cuts {unfinished} unfinished call(s).")
-
-    def _finish_work(self) -> None:
-        instance = self.instance
-
-        def is_working() -> bool:
-            return instance.has_calls() or _has_background_work()
-
-        wait_while(lambda: is_working() and self._has_time() and not instance.wrapping_up)
-        if is_working():
-            limit = f"it has had no call for timeoutSeconds ({instance.spec.timeout_seconds:g} s)"
-            why = "its room is needed" if instance.wrapping_up else limit
-            logs.log("platform", f"The instance still has threads or other work open, and ends anyway because {why}.")
-
-    def _run_hooks(self, function: LoadedFunction) -> None:
-        def give_up() -> None:
+    def _drain_when_asked(self) -> None:
+        self._stops.get()
+        try:
+            Drain(self._instance, self._server, self._asgi).run()
+        finally:
+            self._jobs.put(None)
+            if self._asgi:
+                self._asgi.stop()
+            time.sleep(STOP_HOOK_SECONDS)
             logs.log("platform", f"The shutdown hook took over {STOP_HOOK_SECONDS * 1000:.0f} ms.")
             os._exit(0)
 
-        threading.Timer(STOP_HOOK_SECONDS, give_up).start()
-        try:
-            if function.on_shutdown:
-                function.on_shutdown()
-            self._signals.run_own_sigterm()
-        except SystemExit:
-            pass
-        except Exception as error:
-            logs.log("stderr", describe(error, function.folder).stack)
+    def _run_hooks(self, function: LoadedFunction) -> None:
+        hooks = [self._asgi.shut_down if self._asgi else None, function.on_shutdown, self._signals.run_own_sigterm]
+        for hook in filter(None, hooks):
+            try:
+                hook()
+            except SystemExit:
+                pass
+            except BaseException as error:
+                logs.log("stderr", describe(error, function.tree).stack)
         # A normal exit would run these too, but would first wait for every thread that the function started.
         atexit._run_exitfuncs()
         logs.flush_output()
 
 
-def _has_background_work() -> bool:
-    """Daemon threads count too, since a thread that a call starts is one unless it says otherwise."""
-    main = threading.main_thread()
-    if any(thread is not main and not thread.name.startswith(OWN_THREADS) for thread in threading.enumerate()):
-        return True
-    # With no thread left to wait for a child, one that has ended can be collected here. Windows has no such call.
-    with suppress(ChildProcessError, AttributeError):
-        while os.waitpid(-1, os.WNOHANG)[0] != 0:
-            pass
-        return True
-    return False
+def _start_thread(name: str, work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name=f"fission-{name}", daemon=True).start()
 
 
 def _take_stdin() -> int:
@@ -164,17 +176,22 @@ def _preload() -> None:
             importlib.import_module(name)
 
 
+def _preload_asgi() -> None:
+    # Other functions need no ASGI server, and the load of an app that does will say what is missing.
+    with suppress(Exception):
+        import_server()
+
+
 def run() -> NoReturn:
     host = os.environ.get("FISSION_RUNTIME_HOST") or default_host()
     port = os.environ.get("FISSION_RUNTIME_PORT", str(DEFAULT_PORT))
     _warm_flask()
     _preload()
-    # An `app.run()` at the top of a module would never return.
+    # An `app.run()` would never return.
     flask.Flask.run = lambda *_args, **_options: None  # type: ignore[method-assign]
-    process = Process()
     try:
-        server = listen(process.instance, host, int(port))
+        process = Process(host, int(port))
     except (OSError, OverflowError, ValueError) as error:
         sys.exit(f"The runtime cannot listen on {host}:{port}: {error}")
     logs.capture_output()
-    process.serve(server)
+    process.serve()

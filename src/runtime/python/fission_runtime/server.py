@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import socket
 import time
+from collections.abc import Callable
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -14,10 +15,12 @@ from waitress.parser import HTTPRequestParser, get_header_lines
 from waitress.server import TcpWSGIServer
 from waitress.task import Task, ThreadedTaskDispatcher, WSGITask
 
-from .protocol import KEEP_ALIVE_SECONDS, Environ, WsgiApp
+from .protocol import BACKLOG, KEEP_ALIVE_SECONDS, Environ, Headers, WsgiApp
 
 CHANNEL_KEY = "fission.channel"
 PARAMS_KEY = "fission.params"
+HEADERS_KEY = "fission.headers"
+END_CONNECTION_KEY = "fission.end_connection"
 PARAM_PREFIX = "x-fission-params-"
 #: With an underscore, a caller's header could pass for one of these, which say what the platform vouches for.
 TRUSTED_PREFIXES = ("X_FISSION_", "X_FORWARDED_", "X_REQUEST_ID", "CONTENT_", "TRANSFER_")
@@ -28,16 +31,18 @@ MEBIBYTE = 1024 * 1024
 
 
 class _Parser(HTTPRequestParser):
-    """Keeps what Waitress drops: headers with an underscore, and the case of path parameters' names."""
+    """Keeps what Waitress drops: the header lines, headers with an underscore, and the case of parameters' names."""
 
     params: dict[str, str]
+    lines: Headers
 
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
-        self.params = {}
+        self.params, self.lines = {}, []
         headers: Any = self.headers
         for line in get_header_lines(header_plus.partition(b"\r\n")[2]):
             name, _, value = line.decode("latin-1").partition(":")
+            self.lines.append((name, value))
             is_param = name.lower().startswith(PARAM_PREFIX)
             if is_param:
                 self.params[name[len(PARAM_PREFIX) :]] = unquote(value.strip())
@@ -52,6 +57,8 @@ class _Task(WSGITask):
         environ: Any = super().get_environment()
         environ[CHANNEL_KEY] = self.channel
         environ[PARAMS_KEY] = getattr(self.request, "params", {})
+        environ[HEADERS_KEY] = getattr(self.request, "lines", [])
+        environ[END_CONNECTION_KEY] = self.set_close_on_finish
         return dict(environ)
 
 
@@ -63,6 +70,24 @@ class Channel(HTTPChannel):
     def handle_close(self) -> None:
         self.closed_at = self.closed_at or time.monotonic()
         super().handle_close()
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.request or self.requests or self.total_outbufs_len)
+
+    def readable(self) -> bool:
+        successor = cast("Server", self.server).successor
+        if successor is None or self.request:
+            return super().readable()
+        if self.is_idle and self.socket and not (self.will_close or self.close_when_flushed):
+            self.del_channel()
+            successor(self.socket)
+        return False
+
+    def handle_read(self) -> None:
+        # The successor may have come while the server waited, and a new request is then left for it to read.
+        if self.request or cast("Server", self.server).successor is None:
+            super().handle_read()
 
     def writable(self) -> bool:
         # This waits for a call's thread that is sending. Spinning on its socket would keep that thread from the GIL.
@@ -82,6 +107,23 @@ class _GrowingDispatcher(ThreadedTaskDispatcher):
 
 class Server(TcpWSGIServer):
     channel_class = Channel
+    successor: Callable[[socket.socket], None] | None = None
+
+    def hand_over(self, successor: Callable[[socket.socket], None]) -> None:
+        """Stops accepting but keeps listening. The successor gets each open connection between two of its requests."""
+        self.successor = successor
+        self.pull_trigger()
+
+    def readable(self) -> bool:
+        return self.successor is None and super().readable()
+
+    def handle_accept(self) -> None:
+        if self.successor is None:
+            super().handle_accept()
+
+    @property
+    def listener(self) -> socket.socket:
+        return cast("socket.socket", self.socket)
 
     @property
     def port(self) -> int:
@@ -91,7 +133,7 @@ class Server(TcpWSGIServer):
         """Tells whether no request is arriving or being served, and every reply has been sent."""
         # The published types have this as one channel.
         channels = list(cast("dict[int, Channel]", self.active_channels).values())
-        return not any(channel.request or channel.requests or channel.total_outbufs_len for channel in channels)
+        return all(channel.is_idle for channel in channels)
 
 
 def default_host() -> str:
@@ -112,7 +154,7 @@ def listen(app: WsgiApp, host: str, port: int) -> Server:
     dispatcher.set_thread_count(2)
     settings = Adjustments(
         ident="",
-        backlog=4096,
+        backlog=BACKLOG,
         connection_limit=MAX_CONNECTIONS,
         channel_timeout=KEEP_ALIVE_SECONDS,
         # Reading on during a call is what shows that the caller has left.

@@ -1,0 +1,110 @@
+"""Tells from its parameters how something wants to be called, and which of a module's names is the function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Literal
+
+from .failures import FunctionFaultError
+
+#: A `plain` function takes nothing, and reads `flask.request`.
+Shape = Literal["plain", "wsgi", "asgi", "lambda"]
+
+DEFAULT_NAMES = ("main", "app", "application", "handler", "lambda_handler")
+LAMBDA_NAMES = ("lambda_handler", "handler")
+FACTORY_NAMES = ("create_app", "make_app", "create_application", "get_app", "get_application")
+#: Objects of these classes are apps under any name. A router or a blueprint looks alike, but is only a part of one.
+APP_CLASSES = ("Starlette", "Flask", "Quart", "Litestar")
+
+
+@dataclass
+class Target:
+    function: Callable[..., Any]
+    shape: Shape
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
+def _required(function: Callable[..., object]) -> list[str]:
+    return [p.name for p in _parameters(function) if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+
+def _takes_two(function: Callable[..., object]) -> bool:
+    kinds = [p.kind for p in _parameters(function) if p.kind <= p.VAR_POSITIONAL]
+    return len(_required(function)) <= 2 and (len(kinds) >= 2 or inspect.Parameter.VAR_POSITIONAL in kinds)
+
+
+def shape_of(function: Callable[..., object], name: str = "", signature: str | None = None) -> Shape | None:
+    required = [argument.lstrip("_") for argument in _required(function)]
+    if _takes_two(function) and not hasattr(function, "wsgi_app"):
+        by_names = required[:1] in (["event"], ["evt"]) or required[1:] in (["context"], ["ctx"])
+        if by_names or name == "lambda_handler" or signature == "lambda":
+            return "lambda"
+    by_count: dict[int, Shape] = {0: "plain", 2: "wsgi", 3: "asgi"}
+    shape = by_count.get(len(required))
+    if shape == "asgi" and inspect.isfunction(function) and not inspect.iscoroutinefunction(function):
+        # A plain function may still return an app's coroutine.
+        return shape if required[0] == "scope" else None
+    return shape
+
+
+def target_of(function: Callable[..., object], name: str, signature: str | None, filename: str) -> Target:
+    if shape := shape_of(function, name, signature):
+        return Target(function, shape)
+    raise FunctionFaultError(
+        f"The function in {filename} takes {len(_required(function))} argument(s). It must take none and use "
+        "flask.request, or be a WSGI app, an ASGI app or a Lambda handler."
+    )
+
+
+def _is_app_object(value: object) -> bool:
+    # Asking a proxy such as `flask.request` for anything but its type would raise.
+    return any(base.__name__ in APP_CLASSES for base in type(value).__mro__)
+
+
+def _starts_server(module: ModuleType, function: Callable[..., object]) -> bool:
+    names = set(getattr(getattr(function, "__code__", None), "co_names", ()))
+    runs_own_app = any(hasattr(module, name) for name in FACTORY_NAMES) and {"run", "serve"} & names
+    return "uvicorn" in names or bool(runs_own_app and names.intersection(FACTORY_NAMES))
+
+
+def default_callables(module: ModuleType, signature: str | None) -> dict[str, Callable[..., object]]:
+    names = (*LAMBDA_NAMES, *DEFAULT_NAMES) if signature == "lambda" else DEFAULT_NAMES
+    return {name: value for name in names if callable(value := getattr(module, name, None))}
+
+
+def default_target(module: ModuleType, signature: str | None, *, allows_plain: bool) -> Target | None:
+    targets = []
+    for name, function in default_callables(module, signature).items():
+        shape = shape_of(function, name, signature)
+        if shape and (shape != "plain" or (allows_plain and not _starts_server(module, function))):
+            targets.append(Target(function, shape))
+    if signature == "lambda" and (handlers := [target for target in targets if target.shape == "lambda"]):
+        return handlers[0]
+    # Beside an app, a `main` is one of its routes or starts the development server, and a handler only adapts it.
+    apps = [target for target in targets if target.shape == "asgi" or hasattr(target.function, "wsgi_app")]
+    if apps or targets:
+        return (apps or targets)[0]
+    others = {id(value): value for value in vars(module).values() if _is_app_object(value)}
+    return as_app(*others.values()) if len(others) == 1 else None
+
+
+def default_factory(module: ModuleType) -> Callable[[], object] | None:
+    factories = (getattr(module, name, None) for name in FACTORY_NAMES)
+    return next((factory for factory in factories if callable(factory) and not _required(factory)), None)
+
+
+def as_app(value: object) -> Target | None:
+    """Judges what a factory has made."""
+    if not callable(value):
+        return None
+    shape = shape_of(value)
+    return Target(value, shape) if shape and shape != "plain" else None
