@@ -3,37 +3,10 @@ import { startLocalPlatform } from '../dist/cli/dev/local-platform.js';
 import { Api } from '../dist/cli/server/api.js';
 import { readSettings } from '../dist/modules/platform/config/read-settings.js';
 import { deployExample } from './lib/example.mjs';
-import { OFFERED_MODULES, readySystemPython, setUpPython } from './lib/python.mjs';
-
-const PYTHON_SET_UP_MS = 45_000;
 
 const args = process.argv.slice(2);
 
-function usesDefaultPython() {
-  try {
-    const { python, backend, roles } = readSettings(args, process.env);
-    return python === undefined && backend === 'process' && roles.includes('poolmgr');
-  } catch {
-    // The platform answers a bad flag, or --help, itself.
-    return false;
-  }
-}
-
-/** Functions may rely on the other packages of a Python that can run them, so those stay in reach. */
-function pythonVariables() {
-  if (!usesDefaultPython() || readySystemPython(OFFERED_MODULES)) return {};
-  const inherits = readySystemPython() !== undefined;
-  const { python, problem } = setUpPython({ timeoutMs: PYTHON_SET_UP_MS, inherits });
-  if (problem) {
-    const lacking = inherits ? `some of Python's ${OFFERED_MODULES.join(', ')}` : 'Python functions';
-    console.error(
-      `Starting without ${lacking}, as ${problem}\nThe next start tries again; --python names a Python of your own.`,
-    );
-  }
-  return { FISSION_PYTHON: python };
-}
-
-const platform = startLocalPlatform(args, { ...process.env, ...pythonVariables() });
+const platform = startLocalPlatform(args, process.env);
 let stopping = false;
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.on(signal, () => {

@@ -136,11 +136,20 @@ describe('a pool', () => {
 });
 
 describeWith('python', 'a Python without Flask', () => {
-  it('gets the command that installs it', async () => {
+  const python = environment({ runtime: 'python', env: { PIP_NO_INDEX: '1', PIP_FIND_LINKS: '' } });
+
+  it('is left alone until a pool needs it, and then the pool says why it waits, and why that failed', async () => {
     spawnSync(preparedPython(), ['-m', 'venv', '--without-pip', at('venv')]);
     const seen = await start({ python: at('venv/bin/python') });
-    backend.setPool(environment({ runtime: 'python' }), { size: 1 });
-    await eventually(() => expect(seen.problem).toMatch(/flask.*pip install/s));
+    backend.setPool(python, { size: 0 });
+    backend.setPool(environment({ metadata: { name: 'node' } }), { size: 1 });
+    await seen.filled(1);
+    expect(readdirSync(at())).not.toContain('python');
+
+    backend.setPool(python, { size: 1 });
+    await eventually(() => expect(seen.problem).toMatch(/^Python is being set up/));
+    const failure = /could not be installed: pip failed.*PIP_INDEX_URL.*flask/s;
+    await eventually(() => expect(seen.problem).toMatch(failure));
   });
 });
 

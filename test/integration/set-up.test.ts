@@ -1,16 +1,11 @@
-import { afterEach, describe, expect, test } from '@jest/globals';
-import { execFileSync, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
+import { describe, expect, test } from '@jest/globals';
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { cachedFolder } from '../../scripts/lib/cache.mjs';
 import { root } from '../../scripts/lib/checkout.mjs';
-import { setUpPython } from '../../scripts/lib/python.mjs';
-import { makeWheel } from '../support/archives.js';
-import { describeWith, testWith } from '../support/needs.js';
-import { useScratch, writeFiles } from '../support/scratch.js';
+import { useScratch } from '../support/scratch.js';
 
 const at = useScratch();
 
@@ -47,52 +42,6 @@ describe('a cached folder', () => {
     utimesSync(left, 0, 0);
     make('b', holding('other'));
     expect(existsSync(left)).toBe(false);
-  });
-});
-
-describeWith('python', "the checkout's own Python", () => {
-  const silentIndex = createServer((socket) => socket.destroy());
-  afterEach(() => void silentIndex.close());
-
-  function setUp(requirements: string, timeoutMs?: number) {
-    writeFiles(at(), { 'requirements.txt': requirements });
-    return setUpPython({ requirements: at('requirements.txt'), cache: at('cache'), timeoutMs });
-  }
-
-  test('has the requirements, and is made again only when they change', () => {
-    const { filename, bytes } = makeWheel('greeting', 'WORD = "hi"');
-    writeFiles(at(), { [filename]: bytes });
-    const requirements = `--no-index\n${pathToFileURL(at(filename))}\n`;
-    const { python } = setUp(requirements);
-    expect(execFileSync(python, ['-c', 'import greeting, pip; print(greeting.WORD)']).toString().trim()).toBe('hi');
-    expect(setUp(requirements, 1)).toEqual({ python });
-    expect(setUp('--no-index\nno-such-package\n')).toEqual({
-      problem: expect.stringMatching(/^pip failed:.*no-such-package/s),
-    });
-    expect(readdirSync(at('cache'))).toHaveLength(1);
-  });
-
-  testWith('posix', "can add to the packages of the machine's Python", () => {
-    const evaluate = (python: string, code: string) => execFileSync(python, ['-c', code]).toString().trim();
-    execFileSync('python3', ['-m', 'venv', '--without-pip', at('machine')]);
-    const packages = evaluate(at('machine/bin/python'), 'import site; print(site.getsitepackages()[0])');
-    writeFiles(packages, { 'theirs.py': 'WORD = "theirs"' });
-    const { filename, bytes } = makeWheel('ours', 'WORD = "ours"');
-    writeFiles(at(), { [filename]: bytes, 'more.txt': `--no-index\n${pathToFileURL(at(filename))}\n` });
-
-    const code = `console.log(it.setUpPython({ requirements: 'more.txt', cache: process.cwd(), inherits: true }).python)`;
-    const made = runWith('scripts/lib/python.mjs', code, { PATH: `${at('machine/bin')}:${process.env.PATH}` });
-    expect(evaluate(made.stdout.trim(), 'import ours, theirs; print(ours.WORD, theirs.WORD)')).toBe('ours theirs');
-  });
-
-  test('is given up when the index does not answer in time', async () => {
-    // The set-up blocks this process, so the server accepts no connection while it runs.
-    await once(silentIndex.listen(0, '127.0.0.1'), 'listening');
-    const { port } = silentIndex.address() as AddressInfo;
-    expect(setUp(`--index-url http://127.0.0.1:${port}\nno-such-package\n`, 2000)).toEqual({
-      problem: expect.stringContaining('did not finish in time'),
-    });
-    expect(readdirSync(at('cache'))).toEqual([]);
   });
 });
 

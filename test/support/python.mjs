@@ -1,4 +1,4 @@
-import { readySystemPython, setUpPython } from '../../scripts/lib/python.mjs';
+import { setUpPython } from '../../scripts/lib/python.mjs';
 
 /** The Python that this process, or one above it, has prepared. */
 export const preparedPython = () => process.env.FISSION_TEST_PYTHON || undefined;
@@ -7,8 +7,8 @@ export const preparedPython = () => process.env.FISSION_TEST_PYTHON || undefined
 export function preparePython() {
   if (process.env.FISSION_TEST_PYTHON === undefined) {
     const { python, problem } = setUpPython();
-    if (problem) console.error(`The Python runtime's packages were not installed, as ${problem}`);
-    process.env.FISSION_TEST_PYTHON = python ?? readySystemPython() ?? '';
+    if (problem) console.error(problem);
+    process.env.FISSION_TEST_PYTHON = python ?? '';
   }
   return preparedPython();
 }

@@ -8,7 +8,7 @@ import { idKey, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance, PoolTarget } from '../backends/backend.js';
-import { isLackOfRoom, mayPass, NoRoom } from './pool-problems.js';
+import { isLackOfRoom, mayPass, NoRoom, SETTING_UP } from './pool-problems.js';
 import { byPriority, type Need, type PoolRequest } from '../policies/allocation.js';
 import { PoolSizer } from './pool-sizer.js';
 
@@ -100,6 +100,7 @@ export class GenericPool {
   waitFailed(): PlatformError {
     const { problem, id, config } = this;
     if (problem === undefined) return new NoRoom(`No instance became ready within ${config.instanceWait} s.`);
+    if (problem.startsWith(SETTING_UP)) return new NoRoom(problem);
     const detail = `The environment "${id.name}" cannot start instances: ${problem}`;
     return this.lacksRoom ? new NoRoom(detail) : new PlatformError('no_capacity', detail);
   }

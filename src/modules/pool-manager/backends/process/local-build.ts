@@ -38,6 +38,10 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
   };
 
   try {
+    if (runtime === 'python') {
+      const explain = (message: string): void => order.output({ stream: 'platform', message });
+      builder.command = await host.pythons.wait(order.settings.env, signal, explain);
+    }
     const variables = await fetchSource(
       host.controller,
       { ticket: order.fetchTicket, instance: order.id },

@@ -15,6 +15,7 @@ import type { FileWorkers } from './cache/cached-code.js';
 import type { LocalCache } from './cache/local-cache.js';
 import { heapFlags, MIB } from './memory-limit.js';
 import { type Command, commandFor, describeExit, type Interpreters, missingInterpreter } from './programs.js';
+import type { PythonSetUps } from './python-set-up.js';
 import type { Exit } from './supervisor/messages.js';
 import type { Child, Supervisor } from './supervisor/supervisor.js';
 import { inheritedVariables } from './variables.js';
@@ -37,6 +38,7 @@ export interface Host {
   folder: string;
   temp: string;
   interpreters: Interpreters;
+  pythons: PythonSetUps;
   cache: LocalCache;
   buildCaches: BuildCaches;
   workers: FileWorkers;
@@ -83,6 +85,7 @@ export class LocalInstance {
     this.temp = path.join(host.temp, serial);
     this.folder = path.join(host.folder, this.id);
     this.command = commandFor(runtime, 'runtime', host.interpreters);
+    if (runtime === 'python') this.command.command = host.pythons.of(spec.env).python ?? this.command.command;
     if (memoryBytes && !RUNTIMES[runtime].interpreter) this.command.args.unshift(...heapFlags(memoryBytes));
     const env = {
       ...inheritedVariables(),

@@ -22,6 +22,7 @@ import { LocalPool } from './local-pool.js';
 import { memoryLimitOf } from './memory-limit.js';
 import { nextToFill } from './pool-plan.js';
 import { runtimeOf } from './programs.js';
+import { PythonSetUps } from './python-set-up.js';
 import { RunFolder } from './run-folder.js';
 import { Supervisor } from './supervisor/supervisor.js';
 import { findWriteProtection } from './write-protection.js';
@@ -74,7 +75,14 @@ export class ProcessBackend extends Backend {
       workers.cleanUp,
     );
     const controller = new Peer('controller', config.controllerUrl);
-    this.host = { supervisor, folder, temp, controller, interpreters: config, cache, buildCaches, workers, confine };
+    const shared = { supervisor, temp, interpreters: config };
+    const pythons = new PythonSetUps({
+      ...shared,
+      dataDir: config.dataDir,
+      warn: (message) => log.warn(message),
+      onChange: () => this.reconcileSoon(),
+    });
+    this.host = { ...shared, folder, controller, pythons, cache, buildCaches, workers, confine };
   }
 
   start(observer: BackendObserver): Promise<ResourceId[]> {
@@ -138,7 +146,9 @@ export class ProcessBackend extends Backend {
   }
 
   override hurry(environment: ResourceId): void {
-    this.pools.get(idKey(environment))?.hurry();
+    const pool = this.pools.get(idKey(environment));
+    pool?.hurry();
+    if (pool?.spec.runtime === 'python') this.host.pythons.need(pool.spec.env);
   }
 
   override forget(functionId: ResourceId): void {
@@ -169,12 +179,22 @@ export class ProcessBackend extends Backend {
 
   private reconcile(): void {
     for (const pool of this.pools.values()) for (const instance of pool.surplus) this.retire(instance);
+    const prepared = [...this.pools.values()].filter((pool) => this.hasInterpreter(pool));
     const starting = [...this.instances.values()].filter(({ state }) => state === 'starting').length;
     for (let room = Math.min(MAX_STARTING - starting, this.capacity - this.instances.size); room > 0; room--) {
-      const pool = nextToFill(this.pools.values());
+      const pool = nextToFill(prepared);
       if (!pool) return;
       this.launch(pool);
     }
+  }
+
+  /** A Python pool waits for its set-up, and says so. */
+  private hasInterpreter({ spec, target }: LocalPool): boolean {
+    if (spec.runtime !== 'python') return true;
+    if (target.size === 0) return false;
+    const { python, problem } = this.host.pythons.of(spec.env);
+    if (problem !== undefined) this.observer?.poolProblem(spec.environment, problem);
+    return python !== undefined;
   }
 
   private launch(pool: LocalPool): void {
@@ -198,6 +218,7 @@ export class ProcessBackend extends Backend {
     void instance.gone.then((reason) => {
       this.instances.delete(instance.id);
       if (pool.members.has(instance)) pool.lost(instance);
+      if (instance.state === 'starting' && pool.spec.runtime === 'python') this.host.pythons.doubt(pool.spec.env);
       if (instance.state === 'starting') this.observer?.poolProblem(environment, reason);
       else if (instance.state !== 'retired') this.observer?.gone(instance.id, reason);
       this.reconcileSoon();
