@@ -81,7 +81,7 @@ describe('a start script', () => {
     ['npx prisma migrate deploy && node x.js', { before: ['prisma migrate deploy'] }],
     ['A=1 npm run serve -- --quick', { variables: { A: '1' }, args: ['--quick'] }],
     ['pnpm migrate && yarn serve', { before: ['node seed.js', 'echo "a && b"'] }],
-    ['npm run build && node --run serve', {}],
+    ['npm ci && npm run build && node --run serve', {}],
     ['fastify start -w -l info x.js', { program: 'fastify-cli/cli.js', args: ['start', '-l', 'info', 'x.js'] }],
   ])('"%s" keeps %j', (start, launch) => {
     const others = { serve: 'node x.js', build: 'tsc', migrate: 'tsx seed.ts', postmigrate: 'echo "a && b"' };

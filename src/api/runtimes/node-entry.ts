@@ -222,13 +222,16 @@ export function namedFiles(manifest: PackageManifest): string[] {
   return [...started, mainOf(manifest), exportsOf(manifest)].filter((name) => name !== undefined);
 }
 
-/** Says why `findNodeEntry` found nothing, and which setting would help. */
-export function describeNoEntry(project: NodeProject): string {
+/** Says why no entry was found, and which setting would help. */
+export function describeNoEntry(project: NodeProject, entrypoint?: string): string {
   const [named] = namedFiles(project.manifest);
+  const missing = named ? `: package.json names ${named}, which does not exist` : '';
+  const problem = entrypoint
+    ? `The entrypoint "${entrypoint}" names no script`
+    : `It is not clear which file to load${missing}`;
   const scripts = project.list().filter((name) => SCRIPT.test(name) && !name.startsWith('.'));
   return (
-    `It is not clear which file to load${named ? `: package.json names ${named}, which does not exist` : ''}. ` +
-    `Set the entrypoint to file or file.export, or give package.json a "main" or a "start" script. ` +
+    `${problem}. Set the entrypoint to file or file.export, or give package.json a "main" or a "start" script. ` +
     `Scripts in the top folder: ${scripts.slice(0, 20).join(', ') || 'none'}.`
   );
 }

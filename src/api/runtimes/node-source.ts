@@ -1,8 +1,11 @@
 // Code does not say whether it is a function or an app, and running it to find out would have effects. These are the
 // signs that its text gives.
 
-/** A `maybeHandler` takes nothing and shows nothing. A `starter` makes a server listen, and returns no app. */
-export type FunctionKind = 'handler' | 'maybeHandler' | 'factory' | 'starter' | 'other';
+/**
+ * A `maybeHandler` takes nothing and shows nothing. A `starter` makes a server listen, and returns no app. A `plugin`
+ * adds routes to the Fastify app that it is given.
+ */
+export type FunctionKind = 'handler' | 'maybeHandler' | 'factory' | 'starter' | 'plugin' | 'other';
 
 const HEAD = /^(?:async\b\s*)?(?:function\b\s*[\w$]*\s*\(([^)]*)\)|[\w$]*\(([^)]*)\)\s*(?:=>|(?=\{))|([\w$]+)\s*=>)/;
 const HANDLER_PARAMETER =
@@ -13,12 +16,19 @@ const MAKES_APP =
   /^(?:await\s+|new\s+|\(0, |require\(['"])*[\w$.]*?(?:express|fastify|koa|hono|NestFactory|(?:create|build|make)\w*(?:App|Server))(?:_\d|\d)?(?:\.default|\.create|\.Hono)?(?:['"]?\))?\s*\(/i;
 const LISTENS = /\.listen\s*\((?!0\b)|\bserve\)?\s*\(/;
 
-/** Tells whether a file makes a server listen. */
-export const listens = (source: string): boolean => LISTENS.test(source) || source.includes('.listen(0');
+/** A bundle ends with the project's own code, and a search of its libraries would only mislead and take time. */
+const OWN_CODE_LENGTH = 64 * 1024;
+export const ownCode = (file: string): string => file.slice(-OWN_CODE_LENGTH);
 
-/** Tells whether a file asks if it is the program that Node was started with. */
-export const asksIfMain = (source: string): boolean =>
-  /require\.main|module\.parent|process\.(?:argv|mainModule)|import\.meta\.main|\bargv\[1\]|es-main/.test(source);
+/** Tells whether a file makes a server listen. */
+export const listens = (file: string): boolean => /\.listen\s*\(|\bserve\)?\s*\(/.test(ownCode(file));
+
+/** Tells whether a file makes a server listen whatever its variables are. */
+export const alwaysListens = (file: string): boolean => listens(file) && !/\bif\b.*process\.env/.test(ownCode(file));
+
+/** This matches where a file asks if it is the program that Node was started with. */
+const MAIN_CHECK =
+  /require\.main\b|module\.parent|process\.mainModule|import\.meta\.main|\bargv\[1\]|\b(?:es|is)Main\(/;
 
 const escaped = (name: string): string => name.replaceAll('$', '\\$');
 
@@ -37,6 +47,7 @@ export function kindOfFunction(text: string, file = ''): FunctionKind {
   const parameters = (head[1] ?? head[2] ?? head[3] ?? '').trim();
   const body = text.slice(head[0].length).trimStart();
   if (parameters !== '' && HANDLER_PARAMETER.test(parameters)) return 'handler';
+  if (/^fastify\b/.test(parameters)) return 'plugin';
   const results = body.startsWith('{') ? body.split(/\breturn\s+/).slice(1) : [body];
   const isApp = (result: string): boolean => {
     const name = /^([\w$]+)(?:\.listen\(|\s*(?:[;}\r\n]|$))/.exec(result)?.[1];
@@ -97,7 +108,8 @@ function exportsOf(source: string): [name: string, text: string | undefined][] {
 }
 
 /** Tells whether a file exports a function for the platform to call, as opposed to an app or a library. */
-export function exportsHandler(source: string): boolean {
+export function exportsHandler(file: string): boolean {
+  const source = ownCode(file);
   const all = [...new Map(exportsOf(source))].filter(([name]) => name !== 'onShutdown');
   if (all.some(([name]) => name === 'handler' || name === 'fetch')) return true;
   const kinds = all.map(([name, text]) => ({ name, kind: text && kindOfFunction(text, source) }));
@@ -106,7 +118,25 @@ export function exportsHandler(source: string): boolean {
   if (served.some(({ name, kind }) => kind === 'handler' || (kind === 'maybeHandler' && name === 'default')))
     return true;
   // What is wrapped, or comes from another file, shows by the context that the file takes apart or makes up.
-  return all.length > 0 && !listens(source) && /\(\s*\{\s*request\b|\bcontext\.request\b/.test(source);
+  return (
+    all.length > 0 && !/\.(use|register)\(/.test(source) && /\(\s*\{\s*request\b|\bcontext\.request\b/.test(source)
+  );
 }
 
-export const exportsAnything = (source: string): boolean => source.search(EXPORT) >= 0;
+/**
+ * A `program` is loaded as Node's main module, and a `guarded` one starts its server only if it is. A `module` is
+ * imported, so that a block for trying it on the command line does not run.
+ */
+export type FileRole = 'module' | 'program' | 'guarded';
+
+/** `isStarted` says that the project's start script runs the file. */
+export function roleOfFile(file: string, isStarted: boolean): FileRole {
+  const source = ownCode(file);
+  const check = source.search(MAIN_CHECK);
+  const block = check < 0 ? '' : source.slice(check);
+  const starts = listens(source) || /\b(?:start|bootstrap)\w*\)?\(/.test(block);
+  const printsResult = /console\.(?:log|dir|table)|stdout/.test(block);
+  const isProgram = starts || (isStarted && !printsResult) || source.search(EXPORT) < 0;
+  if (!isProgram || exportsHandler(source)) return 'module';
+  return check < 0 ? 'program' : 'guarded';
+}

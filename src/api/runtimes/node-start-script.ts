@@ -22,7 +22,9 @@ const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const MANAGER = /^(npm|pnpm|yarn)$/;
 const BUILD_SCRIPT = /^(build|compile|clean|tsc)\b/;
 const BUILD_TOOL =
-  /^(tsc|tsup|babel|swc|esbuild|webpack|rollup|rimraf)( |$)|^(nest|next|nuxt|vite|astro|remix) build\b/;
+  /^(tsc|tsup|babel|swc|esbuild|webpack|rollup|rimraf)( |$)|^(nest|next|nuxt|vite|astro|remix) build\b|^prisma generate\b/;
+/** The builder has installed the packages. */
+const INSTALLS = /^(npm|pnpm|yarn) (i|install|ci)( |$)|^yarn$/;
 /** These restart or compile a server while it is developed. */
 export const DEVELOPMENT_RUNNER = /^(nodemon|node-dev|tsx|ts-node|ts-node-esm|ts-node-dev|tsnd|babel-node|nest)$/;
 /** Scripts may name each other in a circle. */
@@ -88,6 +90,7 @@ function read(scripts: Record<string, unknown>, start: string): StartScript {
       const isScript = typeof scripts[called] === 'string' && depth < MAX_DEPTH && rest.every(isLiteral);
       const isServer = name === start && index === commands.length - 1;
       const builds = isScript ? BUILD_SCRIPT.test(called) : BUILD_TOOL.test(step.words.join(' '));
+      if (!isServer && INSTALLS.test(step.words.join(' '))) continue;
       if (step.words.length === 0) exported = step.variables;
       else if (builds && !isServer && step.words.every(isLiteral)) result.builds.push(lineOf(step));
       else if (!isScript) result.steps.push(step);

@@ -18,7 +18,7 @@ void runRuntime({
   packs,
   samples: [
     'module.exports = async ({ request }) => ({ status: 200, headers: { a: "b" }, body: request.query });',
-    'export default async function (context) { return "warm"; }',
+    'export default async function () { return "warm"; }',
     'export default { fetch: (request) => Response.json({ url: request.url }) };',
   ],
 });

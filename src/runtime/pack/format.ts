@@ -1,7 +1,7 @@
 // These types say what a load pack holds, and what an instance reports so that one can be made.
 
 /** It is part of every pack's key, so raising it has all packs made again. */
-export const PACK_FORMAT = 3;
+export const PACK_FORMAT = 4;
 
 export type ModuleFormat = 'commonjs' | 'module';
 

@@ -1,9 +1,19 @@
 import { messageOf } from '../../../api/errors.js';
-import { compiledName, parseManifest } from '../../../api/runtimes/node-project.js';
+import {
+  describeNoEntry,
+  findMainFile,
+  findNodeEntry,
+  findScript,
+  type Launch,
+  type NodeProject,
+  SCRIPT,
+} from '../../../api/runtimes/node-entry.js';
+import { compiledName, type PackageManifest, parseManifest } from '../../../api/runtimes/node-project.js';
 import { fs, path } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
+import { log } from '../logs/frames.js';
 import { writeUntracked } from '../pack/packs.js';
-import { firstFileIn, type FunctionFolder } from './function-folder.js';
+import { firstFileIn, type FunctionFolder, programFolders } from './function-folder.js';
 import { isEsModule } from './import-file.js';
 
 export interface Entrypoint {
@@ -11,69 +21,72 @@ export interface Entrypoint {
   /** This is undefined for the default export. */
   exportName?: string | undefined;
   /** This is undefined until the file has been looked at. */
+  isModule?: boolean | undefined;
+  /** This is set if the project's start script runs the file. */
+  start?: { launch: Launch; project: NodeProject } | undefined;
+}
+
+export interface Wanted {
+  entrypoint: string;
+  /** The signature says that the code is a function, so no start script is for it. */
+  isFunction: boolean;
+  /** An earlier load has found this out, which takes a parse of the whole file. */
   isModule: boolean | undefined;
 }
 
-const ENDINGS = ['.js', '.mjs', '.cjs'];
-const SCRIPT = /\.[cm]?js$/;
-
-function findScript(folder: string, name: string): string | undefined {
-  const compiled = compiledName(name);
-  const stems = [compiled, `${compiled}/index`];
-  const candidates = [...stems.flatMap((stem) => ENDINGS.map((ending) => stem + ending)), compiled];
-  if (SCRIPT.test(compiled)) candidates.unshift(compiled);
-  return firstFileIn(folder, candidates);
-}
-
-function readMain(folder: string): string | undefined {
-  const manifest = path.join(folder, 'package.json');
-  if (!fs.existsSync(manifest)) {
+function readManifest({ root, folder }: FunctionFolder): PackageManifest {
+  const [own, top] = [path.join(folder, 'package.json'), path.join(root, 'package.json')];
+  if (!fs.existsSync(own)) {
+    if (own !== top && fs.existsSync(top)) return {};
     // Otherwise the `type` of whatever project holds the data folder would apply.
     writeUntracked(() => {
       try {
-        fs.writeFileSync(manifest, '{}');
+        fs.writeFileSync(top, '{}');
       } catch {
         // A read-only folder is not in a data folder.
       }
     });
-    return undefined;
+    return {};
   }
   try {
-    const text = new TextDecoder().decode(fs.readFileSync(manifest));
+    const text = new TextDecoder().decode(fs.readFileSync(own));
     if (text.includes('\0')) throw new Error('it is saved as UTF-16, which Node cannot read; save it as UTF-8');
-    const { main } = parseManifest(text);
-    return typeof main === 'string' ? main : undefined;
+    return parseManifest(text);
   } catch (error) {
     throw new FunctionFault(`package.json is not valid: ${messageOf(error)}`);
   }
 }
 
-function listScripts(folder: string): string[] {
-  return fs.readdirSync(folder).filter((name) => SCRIPT.test(name) && !name.startsWith('.'));
+function projectIn(place: FunctionFolder): NodeProject {
+  const { root, folder } = place;
+  const fromRoot = folder.slice(root.length + 1);
+  return {
+    manifest: readManifest(place),
+    isFile: (name) => firstFileIn(root, [path.join(fromRoot, name)]) !== undefined,
+    read: (name) => fs.readFileSync(path.join(folder, name), 'utf8'),
+    list: () => fs.readdirSync(folder),
+    hasProgram: (name) => programFolders(place).some((programs) => fs.existsSync(path.join(programs, name))),
+  };
 }
 
-function defaultScript(folder: string, main: string | undefined): string | undefined {
-  const named = (main && findScript(folder, main)) || findScript(folder, 'index');
-  if (named) return named;
-  const [only, ...others] = listScripts(folder);
-  return only && others.length === 0 ? path.join(folder, only) : undefined;
-}
-
-function inFolder(folder: string, entrypoint: string): Omit<Entrypoint, 'isModule'> {
-  const main = readMain(folder);
-  const whole = entrypoint === '' ? defaultScript(folder, main) : findScript(folder, entrypoint);
+function findNamed(project: NodeProject, entrypoint: string): Entrypoint {
+  const whole = findScript(project, entrypoint);
   if (whole) return { file: whole };
   const dot = entrypoint.lastIndexOf('.');
-  const namesFile = SCRIPT.test(compiledName(entrypoint));
-  const file = dot < 0 ? defaultScript(folder, main) : findScript(folder, entrypoint.slice(0, dot));
-  if (file && !namesFile) return { file, exportName: entrypoint.slice(dot + 1) };
-  const problem = entrypoint
-    ? `The entrypoint "${entrypoint}" names no script.`
-    : 'It is not clear which file to load.';
-  const scripts = listScripts(folder).slice(0, 20).join(', ') || 'none';
-  throw new FunctionFault(
-    `${problem} Set the entrypoint to file or file.export. Scripts in the top folder: ${scripts}.`,
-  );
+  const file = dot < 0 ? findMainFile(project) : findScript(project, entrypoint.slice(0, dot));
+  if (file && !SCRIPT.test(compiledName(entrypoint))) return { file, exportName: entrypoint.slice(dot + 1) };
+  throw new FunctionFault(describeNoEntry(project, entrypoint));
+}
+
+function findUnnamed(project: NodeProject, isFunction: boolean): Entrypoint | { command: string } {
+  const main = isFunction ? findMainFile(project) : undefined;
+  if (main) return { file: main };
+  const entry = findNodeEntry(project);
+  if (!entry) throw new FunctionFault(describeNoEntry(project));
+  if ('command' in entry) return entry;
+  const { file, launch, unused } = entry;
+  if (unused) log('platform', `${unused} ${file} is loaded instead.`);
+  return { file, start: launch && { launch, project } };
 }
 
 /** Saves a single file under its own name, in such a way that Node reads it as the kind of module that it is. */
@@ -87,10 +100,16 @@ function placeFile(folder: string, name: string, bytes: Buffer, isModule: boolea
   return file;
 }
 
-/** `known` is what an earlier load found `isModule` to be. Finding that out takes a parse of the whole file. */
-export function findEntrypoint({ folder, single }: FunctionFolder, entrypoint: string, known?: boolean): Entrypoint {
-  if (!single) return { ...inFolder(folder, entrypoint), isModule: known };
-  const isModule = known ?? isEsModule(new TextDecoder().decode(single.bytes));
+/** Returns the file to load, or the line for the shell that alone can start the project. */
+export function findEntrypoint(place: FunctionFolder, wanted: Wanted): Entrypoint | { command: string } {
+  const { folder, single } = place;
+  const { entrypoint } = wanted;
+  if (!single) {
+    const project = projectIn(place);
+    const found = entrypoint ? findNamed(project, entrypoint) : findUnnamed(project, wanted.isFunction);
+    return 'command' in found ? found : { ...found, file: path.join(folder, found.file), isModule: wanted.isModule };
+  }
+  const isModule = wanted.isModule ?? isEsModule(new TextDecoder().decode(single.bytes));
   const name = single.name ?? 'function.js';
   const namesFile = ['', name, path.parse(name).name].includes(entrypoint) || SCRIPT.test(entrypoint);
   return {

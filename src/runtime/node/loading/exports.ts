@@ -19,6 +19,23 @@ export function recognize(value: unknown): Signature | undefined {
   return isFunction(member(value, 'fetch')) ? 'fetch' : undefined;
 }
 
+/** Returns the framework of an app that is neither a listener nor a server itself. */
+export function frameworkOf(value: unknown): 'fastify' | 'koa' | 'nest' | undefined {
+  if (!isFunction(member(value, 'listen'))) return undefined;
+  if (isFunction(member(value, 'routing')) && isFunction(member(value, 'ready'))) return 'fastify';
+  if (isFunction(member(value, 'callback')) && isFunction(member(value, 'use'))) return 'koa';
+  return isFunction(member(value, 'getHttpServer')) ? 'nest' : undefined;
+}
+
+/** A record of a database library may have a `fetch` method too, but only through its class. */
+export function isApp(value: unknown): boolean {
+  if (isFunction(member(value, 'fetch'))) return Object.hasOwn(value as object, 'fetch');
+  return isFunction(member(value, 'listen')) && (recognize(value) ?? frameworkOf(value)) !== undefined;
+}
+
+/** Such an export is served once it has been awaited or started. */
+export const isUnreadyApp = (value: unknown): boolean => value instanceof Promise || frameworkOf(value) !== undefined;
+
 const isHandler = (value: unknown) => isFunction(value) || recognize(value) !== undefined;
 
 export function exportNames(exports: unknown): string[] {
@@ -36,9 +53,10 @@ export function pickExport(exports: unknown, name: string | undefined, file: str
   const names = exportNames(exports);
   if (name === undefined) {
     const only = names.length === 1 ? names.map((key) => member(exports, key)) : [];
-    return [member(exports, 'default'), exports, namedExport(exports, 'handler'), ...only].find(isHandler);
+    const whole = [member(exports, 'default'), exports];
+    return [...whole, namedExport(exports, 'handler')].find(isHandler) ?? whole.find(isUnreadyApp) ?? only[0];
   }
   const named = namedExport(exports, name) ?? (name === 'default' ? exports : undefined);
-  if (isHandler(named)) return named;
+  if (isHandler(named) || isUnreadyApp(named)) return named;
   throw new FunctionFault(`${file} exports no function "${name}". It exports: ${names.join(', ') || 'no named one'}.`);
 }

@@ -1,5 +1,6 @@
 import { withoutBom } from '../../pack/format.js';
 import { fs, modules, url, vm } from '../builtins.js';
+import { commonJs } from '../pack/internals.js';
 
 const COMMONJS_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname'];
 const MODULE_ONLY = /import statement|'export'|import\.meta|await is only valid|'(exports|require|module|__\w+name)'/;
@@ -39,18 +40,22 @@ function silenceTypelessWarning(): void {
 }
 silenceTypelessWarning();
 
-/** The exports come in a box, since they may have a `then` of their own. */
-export async function importFile(file: string, known?: boolean): Promise<{ exports: unknown; isModule: boolean }> {
+/** Returns the text of the file that is about to be loaded. */
+export function readEntry(file: string): string {
   const text = fs.readFileSync(file, 'utf8');
   const source = withoutBom(text);
   // To Node's loaders, a shebang after a byte order mark is a syntax error.
   if (source !== text && source.startsWith('#!')) fs.writeFileSync(file, source);
   // Maps are off otherwise, because Node reads the map of every dependency that it loads from here on.
   if (source.includes('sourceMappingURL=')) process.setSourceMapsEnabled(true);
+  return source;
+}
+
+/** The exports come in a box, since they may have a `then` of their own. */
+export async function importFile(file: string, isModule: boolean, asMain: boolean): Promise<{ exports: unknown }> {
   try {
-    const isModule = file.endsWith('.mjs') || (known ?? isEsModule(source));
-    const exports: unknown = isModule ? await import(url.pathToFileURL(file).href) : modules.createRequire(file)(file);
-    return { exports, isModule };
+    if (isModule) return await import(url.pathToFileURL(file).href).then((exports: unknown) => ({ exports }));
+    return { exports: asMain ? commonJs._load(file, null, true) : modules.createRequire(file)(file) };
   } catch (error) {
     if (error instanceof SyntaxError) revealPosition(error);
     throw error;

@@ -40,6 +40,7 @@ export interface CommonJsLoader {
   wrapper: string[];
   _extensions: Record<string, unknown> & { '.js': (module: CommonJsModule, filename: string) => void };
   _findPath: unknown;
+  _load: (request: string, parent: null, isMain: true) => unknown;
   _nodeModulePaths: (folder: string) => string[];
   _resolveFilename: (request: string, parent?: Module | null, isMain?: boolean, options?: object) => string;
 }

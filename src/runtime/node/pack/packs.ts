@@ -8,7 +8,7 @@ import { nameShape } from './code-cache.js';
 import { hookCommonJs } from './commonjs-hooks.js';
 import { hookEsModules } from './esm-hooks.js';
 import { hookFiles } from './file-hooks.js';
-import { withInternals } from './internals.js';
+import { type Internals, withInternals } from './internals.js';
 import { PendingTree } from './pending-tree.js';
 import { hooked, PreparedFolder } from './prepared-folder.js';
 import { hookProcesses } from './process-hooks.js';
@@ -54,10 +54,12 @@ function loseFiles(reason: string): never {
 export class Packs {
   support: PackSupport;
   private folder: PreparedFolder | undefined;
+  private internals: Internals | undefined;
 
   constructor() {
     try {
       withInternals((internals) => {
+        this.internals = internals;
         for (const install of [hookFiles, hookProcesses, hookCommonJs, hookEsModules]) install(internals);
       });
       this.support = { key: keyOfThisNode() };
@@ -97,6 +99,19 @@ export class Packs {
       if (recording) return encodeRecording(recording);
     }
     return undefined;
+  }
+
+  /** Makes `import.meta.main` true in an ES module that is still to be loaded. Node has no public way to do that. */
+  markMain(file: string): void {
+    const loader = this.internals?.esmLoader.getOrInitializeCascadedLoader();
+    if (!loader) return;
+    const { href } = url.pathToFileURL(file);
+    const initialize = loader.importMetaInitialize.bind(loader);
+    loader.importMetaInitialize = (meta, context) => {
+      const result = initialize(meta, context);
+      if (context.url === href) Object.assign(meta, { main: true });
+      return result;
+    };
   }
 
   private unsupported(error: unknown): PackSupport {

@@ -3,9 +3,10 @@ import { inReaddirOrder, type PackedFile } from '../../pack/format.js';
 import { fs, path } from '../builtins.js';
 
 // These are taken before the hooks, or a function's fake clock, replace them.
-const { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } = fs;
+const { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } = fs;
 const { setInterval, clearInterval } = globalThis;
 const chdir = process.chdir.bind(process);
+const cwd = process.cwd.bind(process);
 
 const POLL_MS = { blocked: 1, awaited: 2, unneeded: 50 };
 
@@ -17,6 +18,17 @@ export interface TreeOptions {
   timeoutMs: number;
   /** No access can be answered truly any more, so this must not return. */
   onLost(reason: string): never;
+}
+
+/** The folders that lead to a workspace are in both. */
+function moveInto(source: string, target: string): void {
+  for (const entry of readdirSync(source, { withFileTypes: true })) {
+    const [from, to] = [path.join(source, entry.name), path.join(target, entry.name)];
+    if (entry.isDirectory() && existsSync(to)) {
+      moveInto(from, to);
+      rmdirSync(from);
+    } else renameSync(from, to);
+  }
 }
 
 /** Stands for a function's files while they are on their way. Once they have come, they replace the empty folder. */
@@ -81,10 +93,11 @@ export class PendingTree {
       return false;
     }
     // The runtime may have added a package.json, and Node makes a few files without its fs module.
-    for (const name of readdirSync(root)) renameSync(path.join(root, name), path.join(staged, name));
+    const working = cwd();
+    moveInto(root, staged);
     renameSync(staged, root);
     // The process is still in the empty folder, which no longer has a name.
-    chdir(root);
+    chdir(working);
     this.arrived = true;
     this.abandon();
     this.announce?.();

@@ -1,4 +1,4 @@
-import { type AnyFunction, member } from '../loading/exports.js';
+import { type AnyFunction, isApp, member } from '../loading/exports.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
 import type { Invocation } from '../server/invocation.js';
@@ -54,8 +54,14 @@ const LAMBDA_RESULT =
   'The function returned a statusCode, as a Lambda handler does. Set its signature to "lambda" (--signature lambda), ' +
   'or to "fission" to have the object sent as JSON.';
 
+export interface Assumed {
+  exportedAsHandler: boolean;
+  /** The function has turned out to be a factory, whose app is to answer this call. */
+  onApp(app: unknown, call: Invocation, rawBody: Buffer): void;
+}
+
 /** `assumed` is given when the signature was not set. */
-export function serveFission(handler: AnyFunction, assumed?: { exportedAsHandler: boolean }): LoadedFunction {
+export function serveFission(handler: AnyFunction, assumed?: Assumed): LoadedFunction {
   const takesCallback = handler.length > 1;
   const likely = likelySignature(handler);
   const hint =
@@ -67,7 +73,8 @@ export function serveFission(handler: AnyFunction, assumed?: { exportedAsHandler
       const isOdd =
         assumed && value !== call.response && !call.answered && isLambdaResult(value, assumed.exportedAsHandler);
       if (isOdd) throw new FunctionFault(LAMBDA_RESULT);
-      sendResult(call, value);
+      if (assumed && typeof value !== 'string' && isApp(value)) assumed.onApp(value, call, rawBody);
+      else sendResult(call, value);
     };
     if (!takesCallback) {
       invoke(call, () => handler(context), send, hint);
@@ -82,7 +89,7 @@ export function serveFission(handler: AnyFunction, assumed?: { exportedAsHandler
       invoke(call, reply, send, hint);
     };
     const sendIfMeant = (value: unknown) => {
-      if (isMeantAsReply(value)) send(value);
+      if (isMeantAsReply(value) || isApp(value)) send(value);
     };
     invoke(call, () => handler(context, callback), sendIfMeant, hint);
   };

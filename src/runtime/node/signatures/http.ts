@@ -48,7 +48,7 @@ function upgradeOn(server: Server, request: IncomingMessage, socket: Duplex, hea
   }
 }
 
-export function serveHttp(handler: unknown, takeover: ListenTakeover): LoadedFunction {
+export function serveHttp(handler: unknown, takeover: Partial<Pick<ListenTakeover, 'server'>>): LoadedFunction {
   // The server is looked up each time, since an app that was exported may call `listen` later.
   const findServer = () => (handler instanceof http.Server ? (handler as Server) : takeover.server);
   if (!findServer() && !isFunction(handler)) {

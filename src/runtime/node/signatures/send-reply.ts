@@ -1,5 +1,6 @@
 import { util } from '../builtins.js';
 import { headersOfBody } from '../fetch-headers.js';
+import { isApp } from '../loading/exports.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Invocation } from '../server/invocation.js';
 import type { RuntimeResponse } from '../server/response.js';
@@ -61,6 +62,7 @@ export function sendBody(call: Invocation, body: unknown): void {
 }
 
 export function sendJson(response: RuntimeResponse, value: unknown): void {
+  if (isApp(value)) throw new FunctionFault('An app cannot be the body of a reply. Export it, and set no signature.');
   const json = JSON.stringify(value) as string | undefined;
   if (json === undefined) throw new FunctionFault(`A value of type ${typeof value} cannot be the body of a reply.`);
   sendWhole(response, json, 'application/json; charset=utf-8');

@@ -28,6 +28,8 @@ export interface App {
   plainFlags?: string[];
   /** Added to the end of the entry file. */
   footer?: string;
+  /** These replace the settings of the function. */
+  settings?: object;
 }
 
 /** The instance that records has other variables than those that use its pack. */

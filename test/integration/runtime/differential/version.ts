@@ -144,7 +144,10 @@ export class Version {
     if (late) mkdirSync(runtime.filepath, { recursive: true });
     else instance.place(runtime.filepath);
     const order = { file: pack, tree: late ? instance.tree : undefined };
-    const loading = runtime.load({}, { signature: 'fission', env: VARIABLES[stage], pack: order });
+    const loading = runtime.load(
+      {},
+      { signature: 'fission', env: VARIABLES[stage], pack: order, ...this.app.settings },
+    );
     meanwhile?.(instance);
     await loading;
     return instance;
