@@ -60,7 +60,9 @@ export function usePythonBuilder() {
     const [SRC_PKG, DEPLOY_PKG, TMPDIR] = ['src', 'out', 'tmp'].map((name) => path.join(folder, name));
     cpSync(at('project'), SRC_PKG, { recursive: true });
     for (const empty of [DEPLOY_PKG, TMPDIR]) mkdirSync(empty);
-    const downloads = Object.fromEntries(['PIP', 'UV', 'POETRY'].map((tool) => [`${tool}_CACHE_DIR`, at('cache', tool)]));
+    const downloads = Object.fromEntries(
+      ['PIP', 'UV', 'POETRY'].map((tool) => [`${tool}_CACHE_DIR`, at('cache', tool)]),
+    );
     const variables = { SRC_PKG, DEPLOY_PKG, TMPDIR, CACHE_DIR: at('cache'), ...downloads, ...env };
     const built = await python([path.join(BUILDER, 'main.py')], SRC_PKG, variables);
     rmSync(at('result'), { recursive: true, force: true });
@@ -103,7 +105,8 @@ export function usePrivateIndex() {
   const server = createServer(({ url = '', headers }, response) => {
     if (headers.authorization !== `Basic ${btoa(`${username}:${password}`)}`) return response.writeHead(401).end();
     const [, kind, name] = url.split('/');
-    if (kind === 'files') return response.writeHead(200, { 'content-length': wheels.get(name)!.length }).end(wheels.get(name));
+    if (kind === 'files')
+      return response.writeHead(200, { 'content-length': wheels.get(name)!.length }).end(wheels.get(name));
     const links = [...wheels]
       .filter(([file]) => file.startsWith(`${name}-`))
       .map(([file, bytes]) => `<a href="/files/${file}#sha256=${hash('sha256', bytes)}">${file}</a>`);
@@ -122,7 +125,10 @@ export function usePrivateIndex() {
       wheels.clear();
       for (const version of versions) {
         for (const name of ['rates', 'checker']) {
-          const { filename, bytes } = makeWheel(name, `def main(): print("${name} ${version}")`, { version, script: true });
+          const { filename, bytes } = makeWheel(name, `def main(): print("${name} ${version}")`, {
+            version,
+            script: true,
+          });
           wheels.set(filename, bytes);
         }
       }

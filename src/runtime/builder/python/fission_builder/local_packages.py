@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .distributions import Distribution
-from .manifests import read_text, read_toml, table
+from .manifests import Table, read_text, read_toml, table
 from .relocation import record_entry
 from .trees import digest, digest_files, files_below, remove_empty_parents
 
@@ -22,7 +22,7 @@ PLAIN_BACKENDS = ("setuptools.", "hatchling.", "poetry.", "flit_core.", "uv_buil
 BUILD_SCRIPTS = ("setup.py", "setup.cfg", "hatch.toml", "hatch_build.py", "pdm_build.py", "build.py")
 HOOKS = re.compile(r"\b(hooks|cmdclass|ext-modules|backend-path|force-include|shared-data|data-files|script-files)\b")
 LEADS_UPWARD = re.compile(r"""\.\.[/\\"']|pardir|\.parent\.parent|\.parents\b|dirname\([\w.]*dirname""")
-DESCRIPTIONS = re.compile(r"pyproject\.toml|readme|licen[cs]e|copying|notice|authors", re.IGNORECASE)
+DESCRIPTIONS = re.compile(r"^(pyproject\.toml|readme|licen[cs]e|copying|notice|authors)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,21 +78,35 @@ def metadata_digest(package: LocalPackage, output: Path) -> str | None:
     """Changes with all that a linked package installs. There is none if its code has a say in that."""
     folder = output / package.folder
     pyproject = read_toml(folder / "pyproject.toml")
-    metadata, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
+    dynamic = table(pyproject, "project").get("dynamic", [])
     backend = str(table(pyproject, "build-system").get("build-backend", "setuptools."))
     is_static = (
         backend.startswith(PLAIN_BACKENDS)
-        and (backend.startswith("poetry.") or not metadata.get("dynamic"))
-        and "build" not in poetry
+        and (backend.startswith("poetry.") or all(_is_read_from_file(pyproject, key) for key in dynamic))
+        and "build" not in table(pyproject, "tool", "poetry")
         and not any((folder / name).exists() for name in BUILD_SCRIPTS)
-        and not HOOKS.search(ascii(pyproject))
+        and not HOOKS.search(repr(pyproject))
     )
     if not pyproject or not is_static:
         return None
     # The metadata quotes files such as the README, and scripts may be files too.
-    settings = repr([metadata, poetry])
+    settings = repr(pyproject)
     files = list(files_below(folder))
-    quoted = [file for file in files if DESCRIPTIONS.match(file.name) or f"{file.name}'" in settings]
+    quoted = [
+        file for file in files if DESCRIPTIONS.search(str(file.relative_to(folder))) or f"{file.name}'" in settings
+    ]
+    # A sibling's folder is no part of this package, but a README above it may be.
+    quoted += [path for name in re.findall(r"'(\.\./[^']*)'", settings) if (path := folder / name).is_file()]
     # The names of the top modules are part of the metadata too.
     outline = sorted({file.relative_to(folder).parts[:2] for file in files})
     return digest(digest_files(quoted, output), outline)
+
+
+def _is_read_from_file(pyproject: Table, field: str) -> bool:
+    """Tells whether a dynamic field is taken from a file that pyproject.toml names, without running it."""
+    hatch, pdm = (table(pyproject, "tool", tool, field) for tool in ("hatch", "pdm"))
+    return (
+        "file" in table(pyproject, "tool", "setuptools", "dynamic", field)
+        or ("path" in hatch and hatch.get("source", "regex") == "regex")
+        or pdm.get("source") == "file"
+    )

@@ -48,7 +48,9 @@ class Poetry(Manager):
         pip_install_folder(self.project, folder, target)
 
     def installed_apart(self) -> list[LocalPackage]:
-        own = LocalPackage(self.project.name_of(self.project.folder), editable=True)
+        folder = self.project.folder
+        # Many apps only ever see `poetry install --no-root`, and without a `src` folder they need no more.
+        own = LocalPackage(self.project.name_of(folder), editable=True, optional=not (folder / "src").is_dir())
         return [own] if self.project.is_package else []
 
     def _take_out_folders(self, into: InstallEnv) -> tuple[set[Path], list[Path]]:

@@ -1,0 +1,5 @@
+from tax import gross
+
+
+def main():
+    return {"gross": gross(100)}
