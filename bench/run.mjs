@@ -1,9 +1,9 @@
 // Usage: npm run bench [-- SCENARIO...]. Prints Markdown tables. Needs Linux; BENCH_ROUNDS sets the rounds,
-// and BENCH_APPS the parts of the scenario `apps`.
+// and BENCH_APPS the parts of the scenarios `apps`, `frameworks` and `redeploy`.
 import { cpus, totalmem } from 'node:os';
 import { findProgram } from '../test/support/programs.mjs';
 import { reportHeading } from './lib/report.mjs';
-import { ROUNDS } from './lib/rounds.mjs';
+import { ROUNDS, withCleanUp } from './lib/rounds.mjs';
 import { clusterScenarios, localScenarios } from './lib/scenarios.mjs';
 
 // The flag is how cluster.mjs calls this script, once it is inside the cluster.
@@ -27,10 +27,5 @@ for (const name of scenarios) {
     continue;
   }
   reportHeading(title);
-  const deferred = [];
-  try {
-    await run((undo) => deferred.push(undo));
-  } finally {
-    for (const undo of deferred.reverse()) await undo();
-  }
+  await withCleanUp(run);
 }

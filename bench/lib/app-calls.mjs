@@ -11,24 +11,27 @@ const PHASES = ['claim', 'fetch', 'load', 'first call'];
  */
 export async function compareApps(defer, fission, apps, { host, baseline, startAndCall, samples, targets }) {
   const parameters = await startPackageMirror(defer, apps, host);
-  const runtimes = [...new Set(apps.map(({ runtime }) => runtime))];
-  for (const runtime of runtimes) {
-    await fission.api.done(`/v1/environments/${runtime}`, { method: 'PATCH', json: { builder: { parameters } } });
-  }
+  for (const runtime of new Set(apps.map((app) => app.runtime))) await fission.setBuildVariables(runtime, parameters);
+  const pairs = apps.map((app) => ({ app, baseline, atMost: targets[app.runtime], measure: () => startAndCall(app) }));
+  await compareColdApps(fission, pairs, samples);
+}
+
+/** Deploys each `app`, and compares its cold calls with the `baseline` that `measure` times. */
+export async function compareColdApps(fission, pairs, samples) {
   const subjects = {};
-  for (const app of apps) {
+  for (const { app, measure } of pairs) {
     const deployed = await DeployedFolder.deploy(fission, app);
     // A cold call leaves its pool starting a new instance, which must not slow the next subject, whatever its runtime.
-    const thenRest = (measure) => () => measure().finally(() => fission.settle(app.runtime));
+    const thenRest = (subject) => () => subject().finally(() => fission.settle(app.runtime));
     subjects[app.name] = thenRest(() => deployed.coldCallInPhases());
-    subjects[`bare ${app.name}`] = thenRest(() => startAndCall(app));
+    subjects[`bare ${app.name}`] = thenRest(measure);
   }
   const results = await alternateSamples(subjects, samples);
 
-  for (const { name, runtime } of apps) {
-    const ours = (part) => results[name].map((calls) => median(calls.map((call) => call[part])));
-    const theirs = results[`bare ${name}`].map(median);
-    reportRatio(`cold call, ${name}`, 'ms', ours('total'), baseline, theirs, { atMost: targets[runtime] });
-    for (const phase of PHASES) reportAmount(`${name}: ${phase}`, 'ms', ours(phase));
+  for (const { app, baseline, atMost } of pairs) {
+    const ours = (part) => results[app.name].map((calls) => median(calls.map((call) => call[part])));
+    const theirs = results[`bare ${app.name}`].map(median);
+    reportRatio(`cold call, ${app.name}`, 'ms', ours('total'), baseline, theirs, { atMost });
+    for (const phase of PHASES) reportAmount(`${app.name}: ${phase}`, 'ms', ours(phase));
   }
 }

@@ -21,7 +21,17 @@ const APPS = [
   app('flask', 'python', `${JSON.stringify({ cents: 830, customer: 'ada' })}\n`),
 ];
 
-const PARTS = [...APPS.map(({ name }) => name), 'files', 'node_modules', 'python-files', 'shell-files', 'neighbour'];
+const PARTS = [
+  ...APPS.map(({ name }) => name),
+  'nest',
+  'fastapi',
+  'go',
+  'files',
+  'node_modules',
+  'python-files',
+  'shell-files',
+  'neighbour',
+];
 
 /** BENCH_APPS narrows the benchmark to the parts that it lists, with commas between them. */
 export function isChosen(part) {

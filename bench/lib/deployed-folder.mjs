@@ -14,22 +14,27 @@ const HEAD_START_MS = 2;
 /** A function as it is in real use: deployed from a folder with the CLI, called for a while, and then left idle. */
 export class DeployedFolder {
   /** The flags name it, route it, and let its instances end soon. None says how its code is to be treated. */
-  static async deploy(fission, { source, runtime, answer }, flags = []) {
-    const name = fission.newName();
-    const { controllerUrl, token } = fission.target;
-    const args = [CLI, 'deploy', '.', '--name', name, '--prefix', `/${name}`, '--idle', '1', ...flags];
-    const env = cleanEnv({ FISSION_URL: controllerUrl, FISSION_TOKEN: token });
-    await promisify(execFile)(process.execPath, args, { cwd: source, env });
-    const deployed = new DeployedFolder(fission, { name, runtime, answer });
+  static async deploy(fission, app, flags = []) {
+    const deployed = new DeployedFolder(fission, { ...app, name: fission.newName() });
+    await deployed.upload(app.source, ['--idle', '1', ...flags]);
     await eventually(() => deployed.call());
     await repeat(FIRST_LIFE.calls, () => sleep(FIRST_LIFE.pauseMs).then(() => deployed.call()));
     return deployed;
   }
 
-  constructor(fission, { name, runtime, answer }) {
+  /** The app answers at the path `call`. An `answer` that is a function gets the route's prefix. */
+  constructor(fission, { name, runtime, answer, call = '' }) {
     const { routerUrl, poolmgrUrl, token } = fission.target;
-    Object.assign(this, { fission, name, runtime, answer, url: `${routerUrl}/${name}/` });
+    Object.assign(this, { fission, name, runtime, url: `${routerUrl}/${name}/${call}` });
+    this.answer = typeof answer === 'function' ? answer(`/${name}`) : answer;
     this.poolManager = new HttpClient('pool manager', poolmgrUrl, token);
+  }
+
+  async upload(source, flags = []) {
+    const { controllerUrl, token } = this.fission.target;
+    const args = [CLI, 'deploy', '.', '--name', this.name, '--prefix', `/${this.name}`, ...flags];
+    const env = cleanEnv({ FISSION_URL: controllerUrl, FISSION_TOKEN: token });
+    await promisify(execFile)(process.execPath, args, { cwd: source, env });
   }
 
   call() {

@@ -76,6 +76,10 @@ export class Fission {
     return name;
   }
 
+  setBuildVariables(environment, parameters) {
+    return this.api.done(`/v1/environments/${environment}`, { method: 'PATCH', json: { builder: { parameters } } });
+  }
+
   removeEnvironment(name) {
     return this.api.done(`/v1/environments/${name}`, { method: 'DELETE' });
   }

@@ -40,3 +40,13 @@ export async function repeat(count, action) {
   while (results.length < count) results.push(await action());
   return results;
 }
+
+/** Runs an action that gets `defer`, and then whatever it has deferred, last first. */
+export async function withCleanUp(action) {
+  const deferred = [];
+  try {
+    return await action((undo) => deferred.push(undo));
+  } finally {
+    for (const undo of deferred.reverse()) await undo();
+  }
+}

@@ -10,6 +10,10 @@ function choose(named, usual, onRequest = []) {
 }
 
 export const localScenarios = (named) =>
-  choose(named, ['cold', 'apps', 'router', 'runtime', 'scale', 'start', 'transfer'], ['soak']);
+  choose(
+    named,
+    ['cold', 'apps', 'frameworks', 'redeploy', 'router', 'runtime', 'scale', 'start', 'transfer'],
+    ['soak'],
+  );
 
 export const clusterScenarios = (named) => choose(named, ['cold', 'apps', 'bursts', 'second-burst']);
