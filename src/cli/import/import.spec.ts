@@ -46,14 +46,14 @@ describe('reading', () => {
     const { routes, notes } = await importing([node, ...hello()], {
       'hello.js': '//',
       'specs/README': 'kind: [',
-      'specs/more/a.yml': utf16,
+      'specs/imported/a.yml': utf16,
       'specs/list.yaml': `---\n# saved\n---\n${specFile({ kind: 'List', items: [route('b', 'hello', '/b')] })}`,
       'specs/old/c.yaml': specFile(route('c', 'hello', '/c')),
       'specs/.specignore': 'old/\r\n',
       'specs/values.yaml': 'replicas: 2',
     });
     expect([Object.keys(routes), notes]).toEqual([
-      ['b', 'a'],
+      ['a', 'b'],
       ['specs/values.yaml:1: is left out, since it has no kind.'],
     ]);
   });

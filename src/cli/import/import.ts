@@ -41,7 +41,12 @@ function refuseToReplace(...files: string[]): void {
 
 /** Converts the specs in a folder, and writes nothing yet. */
 export async function convertSpecs(folder: string, places: Places): Promise<Conversion> {
-  const specs = readSpecs(folder, [path.resolve(places.file), path.resolve(places.saved)]);
+  // Without an earlier import, a folder of that name is the user's own, and may hold specs.
+  const own = existsSync(places.file) ? [places.file, places.saved] : [];
+  const specs = readSpecs(
+    folder,
+    own.map((file) => path.resolve(file)),
+  );
   if (!specs.some(({ kind }) => CONVERTED_KINDS.includes(kind))) {
     const hint = 'Name the folder that "fission spec init" made, which is usually specs.';
     throw badInput(`${folder} holds no spec of an environment, a function or a trigger.`, hint);
