@@ -45,13 +45,13 @@ describeWith('go', 'Go', () => {
 
   test("Fission's single file with a Handler serves, and a mistake in it is shown with its line", async () => {
     const app = project(
-      { 'hello.go': `\ufeff${handler('Handler', 'main', 'func main() {}')}`.replaceAll('\n', '\r\n') },
+      { 'hello.go': `\ufeff${handler('Handler', 'main', 'func main() { // unused\n}')}`.replaceAll('\n', '\r\n') },
       'hello.go',
     );
     await app.deploy();
     await app.checkWarmAndCold(async () => expect((await app.call('/there')).text).toBe('Handler /there'));
     appendFileSync(path.join(app.folder, 'hello.go'), '\nvar wrong int = "text"');
-    expect((await app.tryDeploy()).stderr).toMatch(/hello\.go:7:\d+: cannot use "text"/);
+    expect((await app.tryDeploy()).stderr).toMatch(/hello\.go:8:\d+: cannot use "text"/);
   });
 
   test('the entrypoint chooses among programs and handlers, which an error lists', async () => {

@@ -23,6 +23,7 @@ const server = require('node:http').createServer(async (request, response) => {
   if (pathname === '/cut') return request.socket.destroy();
   if (pathname === '/half') return response.write('half', () => request.socket.destroy());
   if (pathname === '/early') return response.writeHead(403).end('not read');
+  if (pathname === '/refuse') return request.socket.write('HTTP/1.0 413 No\\r\\ncontent-length: 0\\r\\n\\r\\n', () => request.socket.destroy());
   if (pathname === '/events') return response.write('first');
   if (pathname === '/close') server.close(), setInterval(() => {}, 1000), response.setHeader('connection', 'close');
   const body = Buffer.concat(await request.toArray()).toString();
@@ -69,6 +70,8 @@ test.concurrent('a server gets its variables, secrets and port, and calls and re
   const large = 'x'.repeat(900_000);
   expect((await platform.call(`${path}/`, { body: large })).json.body).toHaveLength(large.length);
   expect(await platform.call(`${path}/early`, { body: large })).toMatchObject({ status: 403, text: 'not read' });
+  for (let round = 0; round < 20; round++)
+    expect((await platform.call(`${path}/refuse`, { body: large })).status).toBe(413);
   expect(await platform.call(`${path}/early`, { method: 'HEAD' })).toMatchObject({ status: 403, text: '' });
   expect(new Set((await times(50, () => platform.call(`${path}/`))).map(({ status }) => status))).toEqual(
     new Set([201]),
@@ -141,10 +144,19 @@ test.concurrent('a server that is stuck is replaced', async () => {
 });
 
 test.concurrent.each([
+  // Like gunicorn, this one opens its port first, and then fails to load the app.
+  [
+    [
+      'node',
+      '-e',
+      'net.createServer().listen(process.env.PORT, () => { for (const end = Date.now() + 500; Date.now() < end; ); process.exit(3); })',
+    ],
+    /status 3 before/,
+  ],
   [['no-such-program'], /"no-such-program" was not found.*"command"/],
   [
     ['node', '-e', 'console.error("no DATABASE_URL"); process.exit(2)'],
-    /status 2 before it listened[^]*no DATABASE_URL/,
+    /status 2 before it accepted[^]*no DATABASE_URL/,
   ],
 ])('the command %j fails with its cause, and the old version serves on', async (command, error) => {
   const { name, path, uid } = await deploy();

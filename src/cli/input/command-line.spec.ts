@@ -7,7 +7,11 @@ test.each([
   ['sh -c "migrate && serve :${PORT}"', ['sh', '-c', 'migrate && serve :${PORT}']],
 ])('%s is split into words', (line, words) => expect(serverCommand(line)).toEqual(words));
 
-test.each(['migrate && serve', 'MODE=live serve', 'serve --db "$DATABASE_URL"', 'java -jar *.jar', "serve it's"])(
-  '%s is left to a shell',
-  (line) => expect(serverCommand(line)).toEqual(['sh', '-c', line]),
-);
+test.each([
+  'migrate && serve',
+  'MODE=live serve',
+  'exec serve',
+  'serve --db "$DATABASE_URL"',
+  'java -jar *.jar',
+  "serve it's",
+])('%s is left to a shell', (line) => expect(serverCommand(line)).toEqual(['sh', '-c', line]));

@@ -9,5 +9,5 @@ export function serverCommand(line: string): string[] {
   // The runtime itself fills in the port.
   const withoutPort = line.replace(/\$(PORT\b|\{PORT\})/g, '');
   const bare = withoutPort.replace(QUOTED, (_all, double: string | undefined) => double?.replace(/[^$`\\]/g, '') ?? '');
-  return /^\s*\w+=|[|&;<>$`\\*'"\n]/.test(bare) ? ['sh', '-c', line] : splitCommand(line);
+  return /^\s*(\w+=|(exec|cd|\.)\s)|[|&;<>$`\\*'"\n]/.test(bare) ? ['sh', '-c', line] : splitCommand(line);
 }

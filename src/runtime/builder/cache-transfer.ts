@@ -14,6 +14,8 @@ import { cacheFolder } from './fetch-source.js';
 import { packOutput } from './pack-output.js';
 
 const LIMITS = { maxBytes: 2 * 1024 ** 3, maxEntries: 400_000 };
+/** By default the controller takes no more from a build. */
+const MAX_ARCHIVE_BYTES = 1024 ** 3;
 /** With a file at its top, the archive's only folder is not stripped. */
 const MARKER = '.cache-root';
 
@@ -65,6 +67,7 @@ export async function saveCache(controller: Peer, ticket: string, folder: string
     if (digest === readFileSync(digestIn(folder), 'utf8')) return;
     if (entries >= LIMITS.maxEntries || bytes >= LIMITS.maxBytes) await writeFile(archive, '');
     else packOutput(cache, archive, { level: 1 });
+    if (lstatSync(archive).size > MAX_ARCHIVE_BYTES) await writeFile(archive, '');
     const headers = { authorization: `Bearer ${ticket}`, 'content-type': 'application/gzip' };
     const request = { method: 'PUT', headers, body: createReadStream(archive) };
     await controller.text(await controller.expect(INTERNAL_PATH.buildCache, request));

@@ -7,11 +7,7 @@ import { FunctionFault } from '../node/logs/describe-error.js';
 import { MAX_HEADER_BYTES } from '../node/server/http-server.js';
 import type { Invocation } from '../node/server/invocation.js';
 import { answer, withoutReservedHeaders } from '../node/server/response.js';
-
-export interface Address {
-  host: string;
-  port: number;
-}
+import { type Address, connectToServer } from './connect.js';
 
 /**
  * A call that is sent just as the server closes an idle connection would fail, and must not be repeated. So this side
@@ -36,13 +32,15 @@ function serializedHead({ statusCode, statusMessage }: IncomingMessage, headers:
 export class Forwarder {
   /** This counts the replies that the server has begun. */
   replies = 0;
-  private readonly agent: Agent = new http.Agent({ keepAlive: true, timeout: IDLE_MS, noDelay: true });
+  private readonly agent: Agent = new http.Agent({ keepAlive: true, timeout: IDLE_MS });
 
   constructor(
     private readonly address: Address,
     /** This is called when the server has stopped accepting connections. */
     private readonly onClosed: () => void,
-  ) {}
+  ) {
+    this.agent.createConnection = () => connectToServer(address);
+  }
 
   handle(call: Invocation): void {
     const { request, response } = call;

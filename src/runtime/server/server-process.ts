@@ -1,10 +1,9 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { net } from '../node/builtins.js';
 import { FunctionFault } from '../node/logs/describe-error.js';
 import { LineWriter } from '../node/logs/frames.js';
 import { sleep, waitWhile } from '../node/server/wait.js';
-import type { Address } from './forwarder.js';
+import { type Address, tryConnection } from './connect.js';
 import type { ProcessGroups } from './process-groups.js';
 
 const TAIL_CHARACTERS = 2000;
@@ -12,19 +11,10 @@ const TAIL_CHARACTERS = 2000;
 const POLL = { share: 1 / 20, maxMs: 25 };
 /** A server that has not appeared on 127.0.0.1 by then is looked for on its other addresses too. */
 const OTHER_ADDRESSES_MS = 50;
+/** A server that fails resets the connection that waits for it. One that does so this often closes them all that way. */
+const RESETS = 3;
 /** Output that was written just before an exit may take this long to be read. */
 const LAST_OUTPUT_MS = 100;
-
-function accepts(address: Address): Promise<boolean> {
-  return new Promise((resolve) => {
-    const socket = net.connect({ ...address, timeout: 1000 });
-    const finish = (accepted: boolean) => () => {
-      socket.destroy();
-      resolve(accepted);
-    };
-    socket.on('connect', finish(true)).on('error', finish(false)).on('timeout', finish(false));
-  });
-}
 
 /** Runs the program that is the function, and puts its output in the log. */
 export class ServerProcess {
@@ -70,19 +60,23 @@ export class ServerProcess {
   /** Resolves with the address on which the server accepts connections. */
   async listening(withinMs: number): Promise<Address> {
     const started = performance.now();
+    let resets = 0;
     // A server may take `localhost` for ::1, and Next.js's own listens on $HOSTNAME.
     const hosts = ['127.0.0.1', '::1', ...(process.env.HOSTNAME ? [process.env.HOSTNAME] : [])];
     for (let waited = 0; this.outcome === undefined && waited < withinMs; waited = performance.now() - started) {
       for (const host of waited < OTHER_ADDRESSES_MS ? hosts.slice(0, 1) : hosts) {
-        if (await accepts({ host, port: this.port })) return { host, port: this.port };
+        const address = { host, port: this.port };
+        const left = withinMs - (performance.now() - started);
+        const outcome = await Promise.race([tryConnection(address, left), this.ended]);
+        if (outcome === 'taken' || (outcome === 'reset' && ++resets === RESETS)) return address;
       }
       await sleep(Math.min(waited * POLL.share, POLL.maxMs));
     }
     const problem =
       this.outcome === undefined
-        ? `The server did not listen on $PORT (${this.port}) within ${Math.round(withinMs / 1000)} s. It must take its ` +
+        ? `The server accepted no connection on $PORT (${this.port}) within ${Math.round(withinMs / 1000)} s. It must take its ` +
           "port from that variable. If it needs longer to start, raise the platform's --load-timeout."
-        : `The server ${this.outcome}${this.child.pid === undefined ? '' : ' before it listened on $PORT'}. Check the function's "command", or the project's start script.`;
+        : `The server ${this.outcome}${this.child.pid === undefined ? '' : ' before it accepted a connection on $PORT'}. Check the function's "command", or the project's start script.`;
     this.groups.kill(this.child);
     await sleep(LAST_OUTPUT_MS);
     throw new FunctionFault(`${problem}${this.tail.trim() && ` It wrote:\n${this.tail.trim()}`}`);

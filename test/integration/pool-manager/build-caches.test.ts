@@ -27,3 +27,17 @@ test('caches outlive a restart, the least recently used goes past the bound, and
   await platform.write('DELETE', '/v1/functions/two?cascade=true');
   await eventually(() => expect(cached()).toEqual(['three']));
 });
+
+test('a function that is deleted during its build leaves no cache', async () => {
+  const fields = { environment: { name: 'shell' }, buildCommand: 'touch "$CACHE_DIR/kept"; echo started; sleep 60' };
+  const { name } = await platform.createFunction('true', fields);
+  await eventually(async () =>
+    (await platform.api('GET', `/v1/functions/${name}/build-logs`)).text.includes('"started"'),
+  );
+  await platform.write('DELETE', `/v1/functions/${name}`);
+  const instances = path.join(platform.installation.dataDir, 'instances');
+  await eventually(() =>
+    expect(readdirSync(path.join(instances, readdirSync(instances)[0])).join()).not.toContain('build.'),
+  );
+  expect(cached()).not.toContain(name);
+});

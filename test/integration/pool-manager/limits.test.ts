@@ -48,7 +48,7 @@ test('code that hangs while loading holds one instance, fails, and leaves the re
 test('a server that ignores $PORT fails within the time for a load, with what it wrote', async () => {
   const { name, path } = await platform.deploy('echo "listening on 3000"; sleep 60', { command: ['sh', 'function'] });
   expectProblem(await platform.call(path), 502, 'function_load_failed');
-  await logLine(platform, name, /did not listen on \$PORT \(\d+\) within \d s.*--load-timeout/);
+  await logLine(platform, name, /accepted no connection on \$PORT \(\d+\) within \d s.*--load-timeout/);
   await logLine(platform, name, /^listening on 3000$/);
 });
 

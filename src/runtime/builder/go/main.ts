@@ -13,15 +13,25 @@ import { go } from './toolchain.js';
 /** With these the program needs no library of the system, and no time zone files, which a small image lacks. */
 const TAGS = process.platform === 'linux' ? 'netgo,osusergo,timetzdata' : 'timetzdata';
 
-/** Go looks for these files in every folder above too, and the data folder may lie in somebody's module. */
-function prepareModule(root: string, project: string): void {
+function refuseWorkspaceRoot(project: string): never {
+  const modules = go(project, ['list', '-m', '-f', '{{.Dir}}'], 'Go could not read go.work.').trim().split(/\r?\n/);
+  const names = modules.map((folder) => path.relative(project, folder).replaceAll(path.sep, '/')).join(', ');
+  throw new Error(
+    `This is the root of a Go workspace. Deploy one of its modules, or set the workspace to it: ${names}.`,
+  );
+}
+
+/** Makes sure of a module, and tells whether the versions of its dependencies are fixed. */
+function prepareModule(root: string, project: string): boolean {
   const has = (name: string): boolean => [root, project].some((folder) => existsSync(path.join(folder, name)));
-  if (has('go.work')) return;
+  if (has('go.work')) return has('go.mod') || refuseWorkspaceRoot(project);
+  // Go looks for these files in every folder above too, and the data folder may lie in somebody's module.
   process.env.GOWORK = 'off';
-  if (!has('go.mod')) go(project, ['mod', 'init', 'function'], 'Go could not make a go.mod.');
-  if (has('go.sum') || has('vendor')) return;
-  go(project, ['mod', 'tidy'], 'Go could not find the modules that the code imports.');
-  if (has('go.sum')) console.log('No go.sum came with the source, so the modules were looked up now.');
+  if (has('go.mod')) return has('go.sum') || has('vendor');
+  if (has('vendor'))
+    throw new Error('The code has a vendor folder and no go.mod. Run "go mod init" and "go mod vendor".');
+  go(project, ['mod', 'init', 'function'], 'Go could not make a go.mod.');
+  return false;
 }
 
 function compile(project: string): void {
@@ -48,9 +58,13 @@ function dropSources(root: string): void {
 
 await runBuilder((source, output) => {
   const project = realpathSync.native(copySource(source, output));
-  prepareModule(output, project);
+  const isLocked = prepareModule(output, project);
+  const hasCommand = process.env[BUILD_ENV.hasCommand] !== undefined;
+  // Without a go.sum, the build command could not use the modules that go.mod lists.
+  if (!isLocked) go(project, ['mod', 'download', 'all'], 'Go could not download the modules that go.mod lists.');
   // Whoever has both commands builds and names the program.
-  if (runBuildCommand(project) && process.env[BUILD_ENV.hasCommand]) return;
+  if (runBuildCommand(project) && hasCommand) return;
+  if (!isLocked) go(project, ['mod', 'tidy'], 'Go could not find the modules that the code imports.');
   compile(project);
-  dropSources(output);
+  if (!hasCommand) dropSources(output);
 });

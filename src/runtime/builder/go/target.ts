@@ -9,8 +9,10 @@ export interface Target {
 const DEFAULT_HANDLER = 'Handler';
 /** Of several programs in a module, one that has such a name is the server. */
 const SERVER_FOLDER = /(^|\/)(server|api|web|app)$/;
+/** A program in such a folder is run only if the entrypoint names it, since it would run with the function's secrets. */
+const TOOL_FOLDER = /(^|\/)(tools?|scripts?|hack|examples?|gen|generate|migrat\w+|seed)(\/|$)/;
 /** A plugin for Fission often has an empty `main`, so that it compiles as a program too. */
-const REAL_MAIN = /^func\s+main\s*\(\s*\)\s*\{(?!(\s|\/\/.*\n)*\})/m;
+const REAL_MAIN = /^func\s+main\s*\(\s*\)\s*\{(?!(\s|\/\/[^\n]*\n|\/\*[^*]*\*\/)*\})/m;
 const HANDLERS = /^func\s+([A-Z]\w*)\s*\([^)]*\bResponseWriter\b/gm;
 
 const texts = ({ sources }: Package): string[] => [...sources.values()];
@@ -29,7 +31,7 @@ function only<T>(...choices: T[][]): T | undefined {
 function named(packages: Package[], entrypoint: string): Target | undefined {
   const wanted = entrypoint.replace(/^\.\/|\/$/g, '').replace(/(^|\/)[^/]+\.go$/, '') || '.';
   const folder = packages.find((one) => one.folder === wanted);
-  if (folder) return isProgram(folder) ? { from: folder } : unnamed([folder]);
+  if (folder) return isProgram(folder) ? { from: folder } : handlerIn(folder);
   const [, place, handler] = /^(?:(.+)\.)?([A-Za-z_]\w*)$/.exec(wanted) ?? [];
   if (handler === undefined) return undefined;
   const holders = packages.filter((one) => declares(one, handler));
@@ -41,14 +43,25 @@ function named(packages: Package[], entrypoint: string): Target | undefined {
 }
 
 function unnamed(packages: Package[]): Target | undefined {
-  const programs = packages.filter(isProgram);
-  const atTop = (one: Package): boolean => one.folder === '.';
-  const servers = programs.filter(({ folder }) => SERVER_FOLDER.test(folder));
-  const program = only(programs.filter(atTop), programs, servers);
+  const top = packages.find(({ folder }) => folder === '.');
+  if (top && isProgram(top)) return { from: top };
+  // Only a plugin has a `Handler` in a package `main` that is no program.
+  if (top?.name === 'main' && declares(top, DEFAULT_HANDLER)) return { from: top, handler: DEFAULT_HANDLER };
+  const own = packages.filter(({ folder }) => !TOOL_FOLDER.test(folder));
+  const programs = own.filter(isProgram);
+  const program = only(
+    programs,
+    programs.filter(({ folder }) => SERVER_FOLDER.test(folder)),
+    programs.filter(({ folder }) => folder.startsWith('cmd/')),
+  );
   if (program) return { from: program };
-  const from = programs.length === 0 ? only(packages.filter(atTop), packages) : undefined;
-  const handler = from && (declares(from, DEFAULT_HANDLER) ? DEFAULT_HANDLER : only(handlersOf(from)));
-  return handler === undefined || !from ? undefined : { from, handler };
+  const from = programs.length === 0 ? (top ?? only(own)) : undefined;
+  return from && handlerIn(from);
+}
+
+function handlerIn(from: Package): Target | undefined {
+  const handler = declares(from, DEFAULT_HANDLER) ? DEFAULT_HANDLER : only(handlersOf(from));
+  return handler === undefined ? undefined : { from, handler };
 }
 
 /** The entrypoint may name a package's folder, a handler, or both, as in `api/users.List`. */

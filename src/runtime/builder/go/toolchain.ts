@@ -11,7 +11,7 @@ export function go(cwd: string, args: string[], failure: string): string {
     maxBuffer: MAX_OUTPUT_BYTES,
     windowsHide: true,
   });
-  if (error?.code === 'ENOENT') {
+  if (error && 'code' in error && error.code === 'ENOENT') {
     throw new Error('Go was not found. Install it where the platform runs, with "go" on its PATH, and restart that.');
   }
   if (status !== 0) throw new Error(error ? `${failure} ${error.message}` : failure);

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { idKey, type ResourceId } from '../../../../../api/resources/identity.js';
+import { type IdKey, idKey, type ResourceId } from '../../../../../api/resources/identity.js';
 import type { FileThreads } from '../../../../../runtime/file-work/file-threads.js';
 
 const UNUSED_MS = 30 * 24 * 3600 * 1000;
@@ -12,6 +12,9 @@ const ignore = (): undefined => undefined;
  * two ever share one. A cache saves only time, so nothing here fails.
  */
 export class BuildCaches {
+  /** This maps the folders that builds have taken to their functions, as long as those exist. */
+  private readonly taken = new Map<string, IdKey>();
+
   constructor(
     private readonly folder: string,
     private readonly maxBytes: number,
@@ -20,12 +23,14 @@ export class BuildCaches {
 
   /** Moves the function's cache in place of the empty folder `target`, if there is one. */
   async take(id: ResourceId, target: string): Promise<void> {
+    this.taken.set(target, idKey(id));
     await rm(target, { recursive: true, force: true });
     await rename(this.treeOf(id), target).catch(() => mkdir(target));
   }
 
   /** Moves `source` back, unless another build of the function has been quicker. */
   async keep(id: ResourceId, source: string): Promise<void> {
+    if (!this.taken.delete(source)) return;
     const tree = this.treeOf(id);
     try {
       await mkdir(path.dirname(tree), { recursive: true, mode: 0o700 });
@@ -41,6 +46,7 @@ export class BuildCaches {
   }
 
   forget(id: ResourceId): void {
+    for (const [folder, owner] of this.taken) if (owner === idKey(id)) this.taken.delete(folder);
     void this.remove(path.dirname(this.treeOf(id)));
   }
 
