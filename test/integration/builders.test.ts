@@ -75,7 +75,7 @@ describe('the Node builder', () => {
       SUCCESS,
     );
     const built = await build({ 'index.js': 'console.log(require("packed") + require("linked"))' });
-    expect(built).toEqual({ code: 0, output: expect.stringContaining('npm ci') });
+    expect(built).toEqual({ code: 0, output: expect.stringContaining('from package-lock.json') });
     expect(await runOutput('index.js')).toBe(`${process.versions.modules}linked`);
     expect(existsSync(at('out/node_modules/tool'))).toBe(false);
   });

@@ -5,9 +5,9 @@ import path from 'node:path';
 import { testWith } from '../../../test/support/needs.js';
 import { makeTempFolder, removeFolder } from '../../../test/support/processes.mjs';
 import { listArchive } from './archive.js';
-import { deployedFolder } from './code.js';
 import { nameOfSource, runtimeOfFiles, runtimeOfShebang } from './infer.js';
 import { pack } from './pack.js';
+import { selectFiles } from './selection.js';
 
 const made: string[] = [];
 afterEach(() => made.splice(0).forEach(removeFolder));
@@ -22,7 +22,7 @@ function folderWith(files: Record<string, string>) {
   return root;
 }
 
-const filesOf = (root, options = {}) => deployedFolder(root, { build: true, leaveOut: [], ...options }).files();
+const filesOf = (root, options = {}) => selectFiles(root, { build: true, leaveOut: [], ...options }).folder.files();
 
 async function packed(root) {
   const target = path.join(folderWith({}), 'out.tgz');

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { ALL_RUNTIMES } from '../../api/runtimes/index.js';
-import { parseManifest } from '../../api/runtimes/node-project.js';
-import { readText } from '../input/text-file.js';
+import { findNodeEntry, namedFiles } from '../../api/runtimes/node-entry.js';
+import type { PackageManifest } from '../../api/runtimes/node-project.js';
+import { readManifest } from '../../api/runtimes/node-workspaces.js';
 
 /** A file comes before a folder of the same name. */
 const ENDINGS = ['', ...ALL_RUNTIMES.flatMap(({ mainFiles }) => mainFiles.endings)].sort(
@@ -10,12 +11,30 @@ const ENDINGS = ['', ...ALL_RUNTIMES.flatMap(({ mainFiles }) => mainFiles.ending
 );
 const DEFAULTS = ALL_RUNTIMES.flatMap(({ mainFiles }) => mainFiles.names);
 
-function mainOf(root: string): unknown {
+/** The server says what is wrong with a package.json that cannot be read. */
+export function manifestIn(folder: string): PackageManifest {
   try {
-    return parseManifest(readText(path.join(root, 'package.json'))).main;
+    return readManifest(folder) ?? {};
   } catch {
-    return undefined;
+    return {};
   }
+}
+
+const isFileIn = (root: string, file: string): boolean =>
+  existsSync(path.join(root, file)) && statSync(path.join(root, file)).isFile();
+
+/** Returns the files that the Node runtime would start a project from, with the main one first. */
+function startedFiles(root: string): string[] {
+  const manifest = manifestIn(root);
+  const entry = findNodeEntry({
+    manifest,
+    isFile: (file) => isFileIn(root, file),
+    read: (file) => readFileSync(path.join(root, file), 'utf8'),
+    list: () => readdirSync(root),
+  });
+  const named = namedFiles(manifest);
+  // Without a name in package.json, the runtime would take a lone script, which Git may ignore for a good reason.
+  return named.length > 0 && entry && 'file' in entry ? [entry.file, ...named] : named;
 }
 
 /** An ignored script anywhere else may well hold private settings. */
@@ -27,14 +46,14 @@ function firstFile(root: string, stems: unknown[]): string | undefined {
     .filter((stem) => typeof stem === 'string' && stem !== '')
     .flatMap((stem) => ENDINGS.map((ending) => path.posix.normalize(String(stem) + ending)))
     .filter((file) => !file.startsWith('../') && !file.startsWith('/'))
-    .find((file) => existsSync(path.join(root, file)) && statSync(path.join(root, file)).isFile());
+    .find((file) => isFileIn(root, file));
 }
 
 /** Returns the file of a folder that a runtime will most likely load, and the build output that this file imports. */
 export function entryFiles(root: string, entrypoint = ''): string[] {
   const withoutExport = entrypoint.replace(/[.:][^./:]*$/, '');
   const named = [entrypoint, withoutExport].flatMap((name) => [name, name.replaceAll('.', '/')]);
-  const entry = firstFile(root, [...named, mainOf(root), ...DEFAULTS]);
+  const entry = firstFile(root, [...named, ...startedFiles(root), ...DEFAULTS]);
   if (entry === undefined) return [];
   const folder = path.posix.dirname(entry);
   const imported = [...readFileSync(path.join(root, entry), 'utf8').matchAll(RELATIVE_IMPORT)]

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { isInPackages } from '../../api/runtimes/index.js';
 import { badInput } from '../failure.js';
 import { readText } from '../input/text-file.js';
-import { entryFiles } from './entry-file.js';
 import { GitIgnore } from './git.js';
+import type { MemberNeeds } from './monorepo.js';
 
 export const IGNORE_FILE = '.fissionignore';
 
@@ -15,18 +15,27 @@ const LEFT_OUT = [
   ...['__pycache__/', '/.venv/', '.DS_Store', 'Thumbs.db', '*.swp', '*~'],
 ];
 
+const isWithin = (file: string, folder: string): boolean => `${file}/`.startsWith(`${folder}/`);
+
 interface Selection {
-  /** These folders of packages are left out, because a build will make them. */
-  reinstalled: string[];
+  /** The function runs in this folder, which is `.` unless it has a workspace. */
+  app: string;
+  /** What these patterns match is left out, because a build will make it. */
+  remade: string[];
+  /** These files are run, so the build output that they lie in is deployed even if Git ignores it. */
+  entries: string[];
+  /** Of a monorepo, only what one member needs is deployed. */
+  needs?: Pick<MemberNeeds, 'paths' | 'otherMembers'> | undefined;
   /** The deploy reads these files for its settings, and they may hold secrets. */
   leaveOut: string[];
-  entrypoint?: string | undefined;
 }
 
 /** Decides which files of a folder are deployed. Paths are relative to it, with forward slashes. */
 export class DeployedFolder {
   /** These are the topmost paths that `files` has passed over, with a slash after a folder. */
   readonly leftOut: string[] = [];
+  /** These are the topmost paths of a monorepo that the member does not need. */
+  readonly notNeeded: string[] = [];
   private readonly git: GitIgnore;
   private readonly rules = new Map<string, Ignore>();
   private readonly leaveOut: Set<string>;
@@ -37,13 +46,15 @@ export class DeployedFolder {
   ) {
     this.leaveOut = new Set(selection.leaveOut.map((file) => path.resolve(file)));
     this.git = new GitIgnore(root);
-    for (const file of entryFiles(root, selection.entrypoint)) this.git.waive(file, false);
+    if (selection.app !== '.') this.git.waive(selection.app, true);
+    for (const file of selection.entries) this.git.waive(file, false);
   }
 
   ignores(file: string, isFolder: boolean): boolean {
     if (this.leaveOut.has(path.resolve(this.root, file))) return true;
     const verdict = this.ownVerdict(file, isFolder);
     if (verdict !== undefined) return verdict;
+    if (!this.isNeeded(file)) return true;
     // A Python virtual environment, whatever it is called, works only on the machine that made it.
     if (isFolder && existsSync(path.join(this.root, file, 'pyvenv.cfg'))) return true;
     // Git is told to ignore installed packages, but where no build installs them the function needs them.
@@ -69,6 +80,14 @@ export class DeployedFolder {
     return undefined;
   }
 
+  private isNeeded(file: string): boolean {
+    const { needs } = this.selection;
+    if (!needs || needs.paths.some((one) => isWithin(one, file))) return true;
+    const nearest = (folders: string[]): number =>
+      Math.max(0, ...folders.filter((one) => isWithin(file, one)).map((one) => one.length));
+    return nearest(needs.paths) > nearest(needs.otherMembers) || this.isBroughtBack(path.posix.dirname(file));
+  }
+
   /** Tells whether .fissionignore asks for this folder, or for one above it. */
   private isBroughtBack(folder: string): boolean {
     return (
@@ -78,7 +97,7 @@ export class DeployedFolder {
 
   private filesOf(file: string, entry: Dirent): string[] {
     if (this.ignores(file, entry.isDirectory())) {
-      this.leftOut.push(file + (entry.isDirectory() ? '/' : ''));
+      (this.isNeeded(file) ? this.leftOut : this.notNeeded).push(file + (entry.isDirectory() ? '/' : ''));
       return [];
     }
     if (entry.isDirectory()) return this.files(file);
@@ -99,7 +118,8 @@ export class DeployedFolder {
     let rules = this.rules.get(folder);
     if (rules) return rules;
     rules = ignore({ ignorecase: false, allowRelativePaths: true });
-    if (folder === '') rules.add(LEFT_OUT).add(this.selection.reinstalled);
+    if (folder === '') rules.add(LEFT_OUT).add(this.selection.remade);
+    if (folder === this.selection.app) rules.add(LEFT_OUT.filter((pattern) => pattern.startsWith('/')));
     const file = path.join(this.root, folder, IGNORE_FILE);
     if (existsSync(file)) rules.add(parseIgnoreFile(readText(file).normalize(), file));
     this.rules.set(folder, rules);

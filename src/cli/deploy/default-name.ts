@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { mergePatch } from '../../api/json.js';
 import { idOf, type ResourceId } from '../../api/resources/identity.js';
@@ -34,9 +34,15 @@ const isSameFile = (source: string, { size, sha256 }: Version): boolean =>
   statSync(source).isFile() && statSync(source).size === size && hash('sha256', readFileSync(source)) === sha256;
 
 /** Checks a name that came from the path, and may choose a longer one, so that it takes over no other app's function. */
-export async function resolveDefaultName(api: Api, change: FunctionChange): Promise<FunctionChange> {
-  const { name, source, route, isNameDefault } = change;
-  if (!isNameDefault || source === undefined) return change;
+export async function resolveDefaultName(api: Api, given: FunctionChange): Promise<FunctionChange> {
+  const { route, isNameDefault } = given;
+  if (!isNameDefault || given.source === undefined) return given;
+  // A member of a monorepo is the same app, whether its folder is deployed or the root with --workspace.
+  const { workspace } = given.patch;
+  const member = typeof workspace === 'string' ? path.join(given.source, workspace) : undefined;
+  const source = member !== undefined && existsSync(member) ? member : given.source;
+  const name = nameOfSource(source) || given.name;
+  const change = { ...given, name };
   const origin = originOf(source);
   const id = idOf(change);
   const ids = candidates(name, source).map((candidate) => ({ ...id, name: candidate }));

@@ -1,6 +1,6 @@
 import { type JsonObject, mergePatch } from '../../api/json.js';
 import { idOf, type ResourceId } from '../../api/resources/identity.js';
-import { type Code, readCode } from '../code/code.js';
+import { type Code, readCode, settingsForCode } from '../code/code.js';
 import { badInput, Failure } from '../failure.js';
 import { writableFields } from '../fields.js';
 import { warnOfAbsent } from '../flags/common.js';
@@ -58,7 +58,11 @@ function keptFields(id: ResourceId, { only }: FunctionChange, current: Version |
 
 async function desiredFields(api: Api, change: FunctionChange, kept: JsonObject, code?: Code): Promise<JsonObject> {
   const fields = mergePatch(kept, { ...(code && { filename: code.filename ?? null }), ...change.patch });
-  if (code) fields.metadata = mergePatch(fields.metadata, { labels: { [ORIGIN_LABEL]: originOf(code.source) } });
+  if (code) fields.workspace = code.workspace;
+  if (code)
+    fields.metadata = mergePatch(fields.metadata, {
+      labels: { [ORIGIN_LABEL]: originOf(code.appFolder ?? code.source) },
+    });
   fields.environment ??= await inferEnvironment(code, 'Name an environment with --env; see "fission env list".');
   return writableFields('function', await api.validate('function', fields));
 }
@@ -71,8 +75,8 @@ export async function deployFunction(api: Api, change: FunctionChange): Promise<
   if (current) warnOfAbsent(change.unset ?? [], current);
   const { skipBuild, ...kept } = keptFields(id, change, current);
   const build = change.build ?? !skipBuild;
-  const entrypoint = mergePatch(kept, change.patch).entrypoint as string | undefined;
-  const code = source === undefined ? undefined : await readCode(source, { build, leaveOut, entrypoint });
+  const settings = settingsForCode(mergePatch(kept, change.patch), change.patch);
+  const code = source === undefined ? undefined : await readCode(source, { build, leaveOut, ...settings });
   const fields = await desiredFields(api, change, kept, code);
   const writeRoute = await planRoute(api, id, change.route ?? {});
 

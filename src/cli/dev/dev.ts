@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { statSync } from 'node:fs';
-import { isJsonObject } from '../../api/json.js';
+import { isJsonObject, mergePatch } from '../../api/json.js';
 import { RUNTIME_NAMES } from '../../api/runtimes/index.js';
 import { idOf, type ResourceId } from '../../api/resources/identity.js';
+import { settingsForCode } from '../code/code.js';
 import { deployFunction, type FunctionChange } from '../deploy/deploy-function.js';
 import { resolveDefaultName } from '../deploy/default-name.js';
 import { badInput, EXIT, Failure } from '../failure.js';
@@ -47,13 +48,13 @@ async function redeployOnChange({ api, isPrivate, command, source, readChange, s
   const first = await resolveDefaultName(api, readChange());
   const { build = true, leaveOut, route, patch } = first;
   const id = idOf(first);
-  const entrypoint = (patch.entrypoint ?? (await api.find('function', id))?.entrypoint) as string | undefined;
+  const settings = settingsForCode(mergePatch(await api.find('function', id), patch), patch);
   const hasRoute = Boolean(route?.urlpattern) || (await api.all('httptrigger')).some((other) => leadsTo(other, id));
   const defaultRoute = hasRoute ? {} : { urlpattern: isPrivate ? '/*' : `/${id.name}/*`, stripPrefix: !isPrivate };
   let deployed = false;
   let variables: string[] = [];
 
-  for await (const _ of new SourceWatcher(source, { build, leaveOut, entrypoint }, signal).changes()) {
+  for await (const _ of new SourceWatcher(source, { build, leaveOut, ...settings }, signal).changes()) {
     try {
       const change = { ...readChange(), ...id };
       // A line that is taken out of --env-file takes its variable with it.

@@ -3,9 +3,9 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../api/errors.js';
 import { BUILDERS } from '../../api/runtimes/index.js';
-import { type CodeOptions, deployedFolder } from '../code/code.js';
 import { IGNORE_FILE } from '../code/folder.js';
 import { GIT_IGNORE_FILE, withSlashes } from '../code/git.js';
+import { type CodeOptions, type Selected, selectFiles } from '../code/selection.js';
 import { warn } from '../output/terminal.js';
 
 /** An editor's save is several writes, and the watcher drops a change that follows another within 50 ms. */
@@ -17,6 +17,7 @@ const RULE_FILES = [IGNORE_FILE, GIT_IGNORE_FILE, ...BUILDERS.flatMap(({ manifes
 export class SourceWatcher {
   private changed = false;
   private rulesChanged = false;
+  private selected: Selected | undefined;
   private wake: (() => void) | undefined;
   private quiet: NodeJS.Timeout | undefined;
   private close: (() => Promise<void>) | undefined;
@@ -51,11 +52,10 @@ export class SourceWatcher {
   private async open(): Promise<void> {
     await this.close?.();
     this.rulesChanged = false;
-    const root = path.resolve(this.source);
+    const selected = this.select();
+    const root = path.resolve(selected?.root ?? this.source);
     const settings = this.options.leaveOut.map((file) => path.resolve(file));
-    const folder = statSync(root, { throwIfNoEntry: false })?.isDirectory()
-      ? deployedFolder(root, this.options)
-      : undefined;
+    const folder = selected?.folder;
     const watcher = watch([root, ...settings], {
       ignoreInitial: true,
       followSymlinks: folder === undefined,
@@ -75,6 +75,17 @@ export class SourceWatcher {
     watcher.on('error', (error) => warn(`some changes may go unnoticed: ${messageOf(error)}`));
     watcher.on('all', (_event, file) => this.notice(file));
     await new Promise<void>((resolve) => watcher.once('ready', resolve));
+  }
+
+  private select(): Selected | undefined {
+    if (!statSync(this.source, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+    try {
+      this.selected = selectFiles(this.source, this.options);
+    } catch (error) {
+      // The deploy reports a manifest that is half edited, and the save that mends it must be noticed.
+      if (!this.selected) throw error;
+    }
+    return this.selected;
   }
 
   private notice(file: string): void {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isJsonObject, type JsonObject } from '../../api/json.js';
 import type { ResourceId } from '../../api/resources/identity.js';
 import { DEFAULT_RUNTIME } from '../../api/runtimes/index.js';
-import { type Code, readCode } from '../code/code.js';
+import { type Code, readCode, settingsForCode } from '../code/code.js';
 import { checkCanary, isUnderWay, startCanary, validateCanary } from '../deploy/canary.js';
 import { inferEnvironment } from '../deploy/deploy-function.js';
 import { ORIGIN_LABEL, originOf } from '../deploy/origin.js';
@@ -26,8 +26,11 @@ async function readFunction(planner: Planner, entry: Entry): Promise<Desired | u
   if (typeof build !== 'boolean') planner.problem(at('build'), 'must be true or false');
   if ('code' in settings) planner.problem(at('code'), 'is unknown; name the file with "source"');
 
-  const entrypoint = typeof settings.entrypoint === 'string' ? settings.entrypoint : undefined;
-  const options = { entrypoint, build: build !== false, leaveOut: [manifest.file.name, ...allEnvFiles(manifest)] };
+  const options = {
+    ...settingsForCode(settings),
+    build: build !== false,
+    leaveOut: [manifest.file.name, ...allEnvFiles(manifest)],
+  };
   const code =
     typeof source === 'string'
       ? await planner.attempt(at('source'), () => readCode(pathIn(manifest, source), options))
@@ -39,11 +42,12 @@ async function readFunction(planner: Planner, entry: Entry): Promise<Desired | u
   const filename = settings.filename === '' ? undefined : (settings.filename ?? code?.filename);
   // Without code there is no environment to infer, but the other settings can still be checked.
   const environment = settings.environment ?? (inferred || DEFAULT_RUNTIME);
-  const desired = await planner.validate('function', entry, { ...settings, environment, filename });
+  const workspace = code ? code.workspace : settings.workspace;
+  const desired = await planner.validate('function', entry, { ...settings, environment, filename, workspace });
   if (!desired) return undefined;
   // An export names each resource's project, and its folder is not where the code comes from.
   const isExported = isJsonObject(settings.labels) && PROJECT_LABEL in settings.labels;
-  if (code && !isExported) desired.metadata.labels[ORIGIN_LABEL] ??= originOf(code.source);
+  if (code && !isExported) desired.metadata.labels[ORIGIN_LABEL] ??= originOf(code.appFolder ?? code.source);
   return code && { fields: writableFields('function', desired), code };
 }
 

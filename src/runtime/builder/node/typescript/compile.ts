@@ -1,37 +1,46 @@
-import { build, type BuildFailure, type Format, type Message } from 'esbuild';
+import { build, type BuildFailure, type BuildOptions, type Format, type Message } from 'esbuild';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { compiledName } from '../../../api/runtimes/node-project.js';
+import { compiledName } from '../../../../api/runtimes/node-project.js';
+import { readManifest } from '../../../../api/runtimes/node-workspaces.js';
+import { TemporaryEdits } from '../files.js';
+import { MetadataEmitter } from './decorators.js';
 import { rewriteImports } from './imports.js';
-import { pointMainAtOutput } from './main-file.js';
-import { readManifest } from './manifest.js';
-import { findSources } from './sources.js';
+import { tsconfigOf } from './sources.js';
 
 const MAX_ERRORS_SHOWN = 10;
 const NEEDS_MODULE = /^(Top-level await is currently not supported|"import\.meta" is not available)/;
 
 /** Compiles each x.ts to x.js beside it, with a source map, and checks no types. */
-export async function compileTypeScript(project: string): Promise<void> {
-  const sources = new Set(findSources(project));
-  if (sources.size === 0) return;
-  let messages = await compileAll(project, sources, 'cjs');
+export async function compileTypeScript(project: string, sources: Set<string>): Promise<void> {
+  const edits = new TemporaryEdits(project);
+  // Otherwise the tsconfig.json of whatever project holds the data folder would apply.
+  const hasTsconfig = [...sources].some((file) => tsconfigOf(project, file));
+  if (hasTsconfig && !existsSync(path.join(project, 'tsconfig.json'))) edits.write('tsconfig.json', '{}');
+  const plugin = rewriteImports(project, (source) => sources.add(source), new MetadataEmitter(project, sources));
+  const options = { plugins: [plugin], ...(!hasTsconfig && { tsconfigRaw: {} }) };
+  let messages = await compileAll(project, sources, options, 'cjs');
   // Where no package.json names a type, CommonJS accepts the most. Node tells an ES module by its syntax.
   if ([...messages.errors, ...messages.warnings].some(({ text }) => NEEDS_MODULE.test(text))) {
-    messages = await compileAll(project, sources, 'esm');
+    messages = await compileAll(project, sources, options, 'esm');
   }
+  edits.undo();
   for (const warning of new Set(messages.warnings.map(describe))) console.log(`Warning: ${warning}`);
   const errors = [...new Set(messages.errors.map(describe))];
   if (errors.length > 0) throw new Error(errors.slice(0, MAX_ERRORS_SHOWN).join('\n'));
   console.log(`Compiled ${sources.size} TypeScript ${sources.size === 1 ? 'file' : 'files'}.`);
-  pointMainAtOutput(project, sources);
 }
 
 type Messages = Pick<BuildFailure, 'errors' | 'warnings'>;
 
 /** Adds what the sources import to `sources`, until all of it is compiled. */
-async function compileAll(project: string, sources: Set<string>, untyped: Format): Promise<Messages> {
+async function compileAll(
+  project: string,
+  sources: Set<string>,
+  options: BuildOptions,
+  untyped: Format,
+): Promise<Messages> {
   const messages: Messages = { errors: [], warnings: [] };
-  const plugin = rewriteImports(project, (source) => sources.add(source));
   for (let done = 0; done < sources.size;) {
     const batches = new Map<string, { format: Format; ending: string; files: string[] }>();
     for (const file of [...sources].slice(done)) {
@@ -46,9 +55,7 @@ async function compileAll(project: string, sources: Set<string>, untyped: Format
         ...{ absWorkingDir: project, entryPoints: files, outbase: '.', outdir: '.', outExtension: { '.js': ending } },
         ...{ format, platform: 'node', target: `node${process.versions.node}`, sourcemap: true, sourcesContent: false },
         // Bundling is on only so that imports get resolved; the plugin keeps them external.
-        ...{ bundle: true, treeShaking: false, preserveSymlinks: true, plugins: [plugin], logLevel: 'silent' },
-        // Otherwise the tsconfig.json of whatever project holds the data folder would apply.
-        ...(!existsSync(path.join(project, 'tsconfig.json')) && { tsconfigRaw: {} }),
+        ...{ bundle: true, treeShaking: false, preserveSymlinks: true, logLevel: 'silent', ...options },
       }).catch(messagesOf);
       messages.errors.push(...errors);
       messages.warnings.push(...warnings);
@@ -66,7 +73,7 @@ function messagesOf(failure: unknown): Messages {
 function formatOf(project: string, file: string): Format | undefined {
   if (/\.[cm]ts$/.test(file)) return file.endsWith('.mts') ? 'esm' : 'cjs';
   const folder = path.posix.dirname(file);
-  const manifest = readManifest(path.join(project, folder));
+  const manifest = readManifest(project, folder);
   if (!manifest) return folder === '.' ? undefined : formatOf(project, `${folder}.ts`);
   if (manifest.type === 'module') return 'esm';
   return manifest.type === 'commonjs' ? 'cjs' : undefined;
