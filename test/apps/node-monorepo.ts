@@ -49,7 +49,7 @@ function publishPackages(registry: NpmRegistry) {
 }
 
 const SERVER = `const fs = require('node:fs');
-const tools = () => fs.readdirSync('../..', { recursive: true }).filter((file) => /node_modules.*(tool|unused)/.test(file));
+const tools = () => fs.readdirSync('../..', { recursive: true }).filter((file) => /[/](@acme[+])?(tool|unused)[^/]*$/.test(file));
 const parts = ['@acme/tax', '@acme/native', '@acme/client', '@acme/money'].map((name) => require(name));
 const [tax, native, client, money] = parts;
 const { label } = require('@acme/shared');
@@ -144,7 +144,7 @@ export function useMonorepoTest() {
     await app.checkWarmAndCold(async () => expect(await answer()).toEqual(second));
 
     const manifest = path.join(app.folder, 'apps/api/package.json');
-    writeFileSync(manifest, readFileSync(manifest, 'utf8').replace('"@acme/tax":"^1.0.0"', '"@acme/tax":"^1.1.0"'));
+    writeFileSync(manifest, readFileSync(manifest, 'utf8').replace(/(?<=tax": ?"\^)1.0.0/, '1.1.0'));
     expect(await app.tryDeploy()).toMatchObject({ code: 6, stderr: expect.stringContaining('is out of date') });
     expect(await answer()).toEqual(second);
   };

@@ -16,7 +16,6 @@ test.each<Tool>([
   { package: 'pnpm@10', ...pnpm },
   { package: 'yarn@1', lock: ['yarn', 'install', '--ignore-scripts'], sibling: '^1.0.0' },
   { package: '@yarnpkg/cli-dist@4', ...berry },
-  //MORE
 ])(
   'a member of a monorepo of $package is built from its lock file, and again without an install',
   checkMonorepo,

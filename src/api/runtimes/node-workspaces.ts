@@ -1,5 +1,5 @@
 // The CLI uploads what a package of a monorepo needs, and the builder builds just that, so both read the monorepo here.
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import type * as Glob from 'tinyglobby';
@@ -36,10 +36,14 @@ export interface Package {
   manifest: PackageManifest;
 }
 
+// `statSync` alone would throw for a path that leads through a file.
+export const isFile = (file: string): boolean => existsSync(file) && statSync(file).isFile();
+export const isFolder = (file: string): boolean => existsSync(file) && statSync(file).isDirectory();
+
 /** Returns the text of a file below the root, if there is such a file. */
 export function readProjectFile(root: string, file: string): string | undefined {
   const whole = path.join(root, file);
-  return statSync(whole, { throwIfNoEntry: false })?.isFile() ? decodeManifest(readFileSync(whole), file) : undefined;
+  return isFile(whole) ? decodeManifest(readFileSync(whole), file) : undefined;
 }
 
 /** Reads a file with `parser`, whose error then names the file. */
@@ -135,7 +139,7 @@ export function localInputs(root: string, packages: Package[]): string[] {
     for (const local of stringsIn(ranges).flatMap((wanted) => localPathOf(folder, wanted) ?? [])) {
       if (found.has(local) || leadsOutside(local)) continue;
       found.add(local);
-      if (!statSync(path.join(root, local), { throwIfNoEntry: false })?.isDirectory()) continue;
+      if (!isFolder(path.join(root, local))) continue;
       visit(local, dependenciesOf(readManifest(root, local) ?? {}, { dev: false }));
     }
   };

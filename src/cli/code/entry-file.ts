@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { ALL_RUNTIMES } from '../../api/runtimes/index.js';
 import { findNodeEntry, namedFiles } from '../../api/runtimes/node-entry.js';
 import type { PackageManifest } from '../../api/runtimes/node-project.js';
-import { readManifest } from '../../api/runtimes/node-workspaces.js';
+import { isFile, readManifest } from '../../api/runtimes/node-workspaces.js';
 
 /** A file comes before a folder of the same name. */
 const ENDINGS = ['', ...ALL_RUNTIMES.flatMap(({ mainFiles }) => mainFiles.endings)].sort(
@@ -20,15 +20,12 @@ export function manifestIn(folder: string): PackageManifest {
   }
 }
 
-const isFileIn = (root: string, file: string): boolean =>
-  existsSync(path.join(root, file)) && statSync(path.join(root, file)).isFile();
-
 /** Returns the files that the Node runtime would start a project from, with the main one first. */
 function startedFiles(root: string): string[] {
   const manifest = manifestIn(root);
   const entry = findNodeEntry({
     manifest,
-    isFile: (file) => isFileIn(root, file),
+    isFile: (file) => isFile(path.join(root, file)),
     read: (file) => readFileSync(path.join(root, file), 'utf8'),
     list: () => readdirSync(root),
   });
@@ -46,7 +43,7 @@ function firstFile(root: string, stems: unknown[]): string | undefined {
     .filter((stem) => typeof stem === 'string' && stem !== '')
     .flatMap((stem) => ENDINGS.map((ending) => path.posix.normalize(String(stem) + ending)))
     .filter((file) => !file.startsWith('../') && !file.startsWith('/'))
-    .find((file) => isFileIn(root, file));
+    .find((file) => isFile(path.join(root, file)));
 }
 
 /** Returns the file of a folder that a runtime will most likely load, and the build output that this file imports. */

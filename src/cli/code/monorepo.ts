@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import path from 'node:path';
 import { ALL_RUNTIMES } from '../../api/runtimes/index.js';
 import { INSTALL_SCRIPTS, scriptOf } from '../../api/runtimes/node-project.js';
 import { tsconfigBases } from '../../api/runtimes/node-tsconfig.js';
 import {
   INSTALL_SETTINGS,
+  isFile,
   leadsOutside,
   localInputs,
   LOCK_FILES,
@@ -67,7 +68,7 @@ function pathsInScript(root: string, members: Package[], folder: string, line: s
     .map((word) => path.posix.join(folder, word).replace(/\/$/, ''))
     .filter((file) => !leadsOutside(file) && !holdsMember(file) && existsSync(path.join(root, file)))
     .map((file) => {
-      const isScript = statSync(path.join(root, file)).isFile() && /\.([cm]?[jt]s|sh)$/.test(file);
+      const isScript = isFile(path.join(root, file)) && /\.([cm]?[jt]s|sh)$/.test(file);
       return isScript && !holdsMember(path.posix.dirname(file)) ? path.posix.dirname(file) : file;
     });
 }

@@ -1,11 +1,11 @@
 // This file decides which tree a deploy of a folder uploads, and what a build will make anew in it.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { BUILDERS } from '../../api/runtimes/index.js';
 import { namedFiles } from '../../api/runtimes/node-entry.js';
 import { scriptOf } from '../../api/runtimes/node-project.js';
 import { readStartScript } from '../../api/runtimes/node-start-script.js';
-import { memberFolders } from '../../api/runtimes/node-workspaces.js';
+import { isFolder, memberFolders } from '../../api/runtimes/node-workspaces.js';
 import { decodeManifest } from '../../api/text.js';
 import { badInput } from '../failure.js';
 import { entryFiles, manifestIn } from './entry-file.js';
@@ -73,17 +73,17 @@ function memberAdvice(source: string): string {
 /** Returns the top of the upload, and the folder in it that the function runs in. */
 function locate(source: string, options: CodeOptions): { root: string; workspace?: string | undefined } {
   const { workspace, lastWorkspace, build } = options;
-  const isFolder = (one: string) => statSync(path.join(source, one), { throwIfNoEntry: false })?.isDirectory();
+  const has = (folder: string): boolean => isFolder(path.join(source, folder));
   if ((workspace ?? lastWorkspace) === '.') return { root: source, workspace: '.' };
   const around = build ? monorepoAround(source) : undefined;
   if (around && (workspace === undefined || workspace === around.workspace)) return around;
-  const named = workspace ?? (lastWorkspace !== undefined && isFolder(lastWorkspace) ? lastWorkspace : undefined);
+  const named = workspace ?? (lastWorkspace !== undefined && has(lastWorkspace) ? lastWorkspace : undefined);
   const isRoot = isMonorepo(source);
   if (named === undefined) {
     if (!isRoot || !isBare(source, options)) return { root: source };
     throw badInput(`${source} is the root of a monorepo, and has no app of its own.`, memberAdvice(source));
   }
-  if (!isFolder(named)) {
+  if (!has(named)) {
     throw badInput(`The workspace "${named}" is no folder in ${source}.`, isRoot ? memberAdvice(source) : undefined);
   }
   const isListed = isRoot && memberFolders(source).includes(named);

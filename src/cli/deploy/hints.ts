@@ -18,10 +18,7 @@ function pythonList(folder: string | undefined): string {
   return usesProject ? 'the dependencies in pyproject.toml' : 'requirements.txt';
 }
 
-function missingPackageHint(
-  { error = '', skipBuild }: View<'function'>,
-  code?: Code,
-): string | undefined {
+function missingPackageHint({ error = '', skipBuild }: View<'function'>, code?: Code): string | undefined {
   const name = MISSING_NODE_PACKAGE.exec(error)?.[1];
   if (name === undefined && !error.includes('ModuleNotFoundError')) return undefined;
   if (skipBuild) return 'No package was installed, since the build is off; --build turns it on.';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { INSTALL_SETTINGS } from '../../../../api/runtimes/node-workspaces.js';
+import { INSTALL_SETTINGS, isFile, isFolder } from '../../../../api/runtimes/node-workspaces.js';
 import { filesBelow } from '../files.js';
 import type { Manager } from '../managers/manager.js';
 import { npmrcText } from '../managers/npmrc.js';
@@ -36,9 +36,8 @@ export function installKey(project: Project, manager: Manager, dev: boolean, loc
   const digest = createHash('sha256').update(JSON.stringify(facts));
   const inputs = [...[top, ...members].map(manifestFile), manager.lockFile ?? [], ...INSTALL_SETTINGS, ...locals];
   for (const input of inputs.flat()) {
-    const stats = statSync(path.join(root, input), { throwIfNoEntry: false });
-    const files = stats?.isDirectory() ? filesBelow(root, input).sort() : stats ? [input] : [];
-    for (const file of files) {
+    const files = isFolder(path.join(root, input)) ? filesBelow(root, input).sort() : [input];
+    for (const file of files.filter((one) => isFile(path.join(root, one)))) {
       const { size, mode } = statSync(path.join(root, file));
       digest.update(JSON.stringify([file, size, mode & 0o100])).update(readFileSync(path.join(root, file)));
     }

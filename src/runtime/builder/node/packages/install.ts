@@ -1,8 +1,7 @@
-import { statSync } from 'node:fs';
 import path from 'node:path';
 import { globSync } from 'tinyglobby';
 import { INSTALL_SCRIPTS } from '../../../../api/runtimes/node-project.js';
-import { localInputs, type Package } from '../../../../api/runtimes/node-workspaces.js';
+import { isFolder, localInputs, type Package } from '../../../../api/runtimes/node-workspaces.js';
 import { removeTree } from '../../../file-work/copy-tree.js';
 import { type BuildCache, copyPaths } from '../cache.js';
 import { manifestText, TemporaryEdits } from '../files.js';
@@ -65,9 +64,7 @@ export async function installPackages(
   const own = [top, ...members].map(({ folder }) => folder);
   // A member is linked, so its files are no part of an install.
   const locals = localInputs(root, [top, ...members]).filter((file) => !own.includes(file));
-  const localFolders = locals.filter((file) =>
-    statSync(path.join(root, file), { throwIfNoEntry: false })?.isDirectory(),
-  );
+  const localFolders = locals.filter((file) => isFolder(path.join(root, file)));
   const modules = [...own, ...localFolders].map((folder) => path.posix.join(folder, 'node_modules'));
   const moduleFolders = modules.map((folder) => path.join(root, folder));
   const paths = [...modules, ...(manager.driver.stateFiles ?? [])];

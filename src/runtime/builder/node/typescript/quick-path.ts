@@ -1,18 +1,16 @@
 // This file decides which TypeScript the builder compiles itself, because no build of the project's own does.
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { findNodeEntry, findScript, namedFiles, type NodeProject } from '../../../../api/runtimes/node-entry.js';
 import { compiledName, isTypeScriptSource } from '../../../../api/runtimes/node-project.js';
 import { tsconfigBases } from '../../../../api/runtimes/node-tsconfig.js';
-import type { Package } from '../../../../api/runtimes/node-workspaces.js';
+import { isFile, type Package } from '../../../../api/runtimes/node-workspaces.js';
 import { namesIn } from '../files.js';
 import type { Project } from '../project.js';
 import { hasOwnBuild } from '../scripts.js';
 import { hasDecorators } from './decorators.js';
 import { exportsSource, pointAtOutput } from './main-file.js';
 import { findSources } from './sources.js';
-
-const isFile = (file: string): boolean => statSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
 
 /** An entrypoint is a file, or a file and an export, or only an export. */
 const entrypointNames = ({ entrypoint }: Project): string[] =>
@@ -25,7 +23,7 @@ function sourcesOf(project: Project, one: Package): string[] {
     .flatMap((name) => [name, `${name}.ts`, `${name}/index.ts`])
     .map((file) => path.posix.normalize(file))
     .filter((file) => isTypeScriptSource(file) && !file.startsWith('../'))
-    .filter((file) => !/\.[cm]?[jt]sx?\//.test(file) && isFile(path.join(project.root, one.folder, file)));
+    .filter((file) => isFile(path.join(project.root, one.folder, file)));
   return [...new Set([...findSources(project, one), ...named])];
 }
 

@@ -1,0 +1,1 @@
+nodeLinker: pnp
