@@ -2,7 +2,7 @@ import { expect, jest, test } from '@jest/globals';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describeWith } from '../support/needs.js';
-import { lock } from '../support/python-builds.js';
+import { lock, projectTable } from '../support/python-builds.js';
 import { type App, APP_TIMEOUT_MS, useApps } from './support.js';
 
 jest.setTimeout(APP_TIMEOUT_MS);
@@ -39,6 +39,26 @@ describeWith('python', 'Python projects', () => {
     edit(app, 'pyproject.toml', 'inflection>=0.4', 'inflection>=0.5');
     expect(await app.tryDeploy()).toMatchObject({ code: 6, stderr: expect.stringContaining('run "uv lock"') });
     await expectAnswer(app, '/about', { greeting: 'Welcome', inflection: '0.4.0' });
+  });
+
+  test("a member of a uv workspace deploys from its own folder, with its sibling's code", async () => {
+    const backend = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"';
+    const app = project(
+      {
+        'pyproject.toml': '[tool.uv.workspace]\nmembers = ["packages/*"]',
+        'packages/api/pyproject.toml': projectTable('api', ['shared'], '[tool.uv.sources]\nshared.workspace = true'),
+        'packages/api/main.py': 'import os, shared\ndef main(): return {"n": shared.N, "jobs": os.listdir("../jobs")}',
+        'packages/shared/pyproject.toml': projectTable('shared', [], backend),
+        'packages/shared/src/shared/__init__.py': 'N = 1',
+        'packages/jobs/pyproject.toml': projectTable('jobs', [], `readme = "README.md"\n${backend}`),
+        'packages/jobs/README.md': '',
+        'packages/jobs/src/jobs/__init__.py': '',
+      },
+      'packages/api',
+    );
+    await lock('uv', app.folder);
+    await app.deploy();
+    await app.checkWarmAndCold(() => expectAnswer(app, '', { n: 1, jobs: ['pyproject.toml'] }));
   });
 
   test('a project that Poetry 1 locked serves, with a path dependency', async () => {

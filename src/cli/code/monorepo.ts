@@ -20,6 +20,7 @@ import {
   withSiblings,
 } from '../../api/runtimes/node-workspaces.js';
 import { withSlashes } from './git.js';
+import { PYPROJECT, uvMembers } from './uv-workspace.js';
 
 /** Members take these settings for their builds from the root. */
 const BUILD_SETTINGS =
@@ -49,13 +50,18 @@ function standsAlone(root: string, workspace: string): boolean {
 
 /** Returns the monorepo that lists this folder as a member, if there is one within the folder's repository. */
 export function monorepoAround(folder: string): { root: string; workspace: string } | undefined {
-  if (!existsSync(path.join(folder, 'package.json'))) return undefined;
+  const has = (name: string): boolean => existsSync(path.join(folder, name));
+  // Packages that come with a Python project stand for a build that has been done.
+  const [isNode, isPython] = [has('package.json'), has(PYPROJECT) && !has('.packages')];
+  if (!isNode && !isPython) return undefined;
   const member = realpathSync(folder);
   for (let root = member; !existsSync(path.join(root, '.git')) && path.dirname(root) !== root;) {
     root = path.dirname(root);
     const workspace = withSlashes(path.relative(root, member));
-    if (!isMonorepo(root) || !memberFolders(root).includes(workspace)) continue;
-    return standsAlone(root, workspace) ? undefined : { root: path.relative('.', root) || '.', workspace };
+    const found = { root: path.relative('.', root) || '.', workspace };
+    if (isPython && uvMembers(root).includes(workspace)) return found;
+    if (isNode && isMonorepo(root) && memberFolders(root).includes(workspace))
+      return standsAlone(root, workspace) ? undefined : found;
   }
   return undefined;
 }

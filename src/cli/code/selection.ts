@@ -11,6 +11,7 @@ import { badInput } from '../failure.js';
 import { entryFiles, manifestIn } from './entry-file.js';
 import { DeployedFolder } from './folder.js';
 import { isMonorepo, type MemberNeeds, monorepoAround, needsOf } from './monorepo.js';
+import { PYPROJECT, uvMembers, uvNeedsOf } from './uv-workspace.js';
 
 /** These stand in for node_modules in a project that uses Yarn's Plug'n'Play. */
 const YARN_STATE = ['/.pnp.*', '/.yarn/unplugged', '/.yarn/install-state.gz'];
@@ -86,7 +87,7 @@ function locate(source: string, options: CodeOptions): { root: string; workspace
   if (!has(named)) {
     throw badInput(`The workspace "${named}" is no folder in ${source}.`, isRoot ? memberAdvice(source) : undefined);
   }
-  const isListed = isRoot && memberFolders(source).includes(named);
+  const isListed = (isRoot && memberFolders(source).includes(named)) || uvMembers(source).includes(named);
   if (build && !isListed && existsSync(path.join(source, named, 'package.json'))) {
     const advice = `List it under "workspaces" or in pnpm-workspace.yaml, or deploy ${path.join(source, named)} by itself.`;
     throw badInput(`The workspace "${named}" is not a member of a monorepo in ${source}.`, advice);
@@ -94,10 +95,18 @@ function locate(source: string, options: CodeOptions): { root: string; workspace
   return { root: source, workspace: named };
 }
 
+function selectUvMember(root: string, app: string, { leaveOut, entrypoint }: CodeOptions): Selected {
+  const { packages, ...needs } = uvNeedsOf(root, app);
+  const entries = entryFiles(path.join(root, app), entrypoint).map((file) => path.posix.join(app, file));
+  const folder = new DeployedFolder(root, { app, remade: [], leaveOut, entries, needs });
+  return { root, workspace: app, folder, required: packages.map((one) => path.posix.join(one, PYPROJECT)) };
+}
+
 function select(source: string, options: CodeOptions): Selected {
   const { build, leaveOut, entrypoint, buildCommand } = options;
   const { root, workspace } = locate(source, options);
   const app = workspace ?? '.';
+  if (build && app !== '.' && uvMembers(root).includes(app)) return selectUvMember(root, app, options);
   const members = build && isMonorepo(root) ? memberFolders(root) : [];
   const needs: MemberNeeds | undefined = members.includes(app) ? needsOf(root, app, buildCommand) : undefined;
   const packages = needs?.packages.map(({ folder }) => folder) ?? [app, ...members];
