@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { TestCluster } from '../test/cluster/support/cluster.mjs';
+import { exampleApps } from '../test/cluster/support/example-apps.mjs';
 import { Release } from '../test/cluster/support/release.mjs';
 import { canRun } from '../test/support/need-table.mjs';
 import { runJest } from './lib/jest.mjs';
@@ -114,6 +115,7 @@ async function testOnContext() {
 /** Each address family gets a cluster of its own, in turn. None can follow one that is kept. */
 async function testLocally() {
   const self = [process.execPath, fileURLToPath(import.meta.url), '--inside', ...process.argv.slice(2)];
+  if (chosen.includes('cluster')) exampleApps();
   const families = [...new Set(chosen.map(familyOf))].slice(0, values.keep ? 1 : undefined);
   for (const [index, family] of families.entries())
     await inLocalCluster(self, { keep: values.keep, family, build: index === 0 });

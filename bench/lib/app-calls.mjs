@@ -1,5 +1,5 @@
 import { DeployedFolder } from './deployed-folder.mjs';
-import { startPackageMirror } from './package-mirror.mjs';
+import { startPackageMirror } from '../../scripts/lib/package-mirror.mjs';
 import { reportAmount, reportRatio } from './report.mjs';
 import { alternateSamples, median } from './rounds.mjs';
 

@@ -1,8 +1,7 @@
 // The platform and the apps' bare pods on the local cluster, which bench/cluster.mjs starts and deletes whole.
 import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { root } from '../../scripts/lib/checkout.mjs';
+import { installed, pythonOfImage } from '../../scripts/lib/installed-apps.mjs';
 import { imageNames } from '../../scripts/lib/local-cluster.mjs';
 import { TestCluster } from '../../test/cluster/support/cluster.mjs';
 import { Release } from '../../test/cluster/support/release.mjs';
@@ -10,7 +9,6 @@ import { eventually } from '../../test/support/wait.mjs';
 import { chosenApps } from './apps.mjs';
 import { baselineFile } from './baselines.mjs';
 import { Fission } from './fission.mjs';
-import { installed } from './installed-apps.mjs';
 import { BarePods } from './new-pod.mjs';
 
 async function install() {
@@ -48,7 +46,7 @@ export async function untilQuiet(cluster, fission) {
 
 /** The chosen apps, installed for the runtime images, each with the `image` of its bare pod and its `buildArguments`. */
 export function clusterApps() {
-  const [, pythonVersion] = /PYTHON_IMAGE=python:([\d.]+)/.exec(readFileSync(path.join(root, 'Dockerfile'), 'utf8'));
+  const pythonVersion = pythonOfImage();
   return chosenApps()
     .map((app) => installed(app, { pythonVersion }))
     .map((app) => ({

@@ -3,7 +3,7 @@ import { compareApps } from '../lib/app-calls.mjs';
 import { chosenApps, serverArguments } from '../lib/apps.mjs';
 import { startServer, timeFirstAnswer } from '../lib/baselines.mjs';
 import { Fission } from '../lib/fission.mjs';
-import { installed } from '../lib/installed-apps.mjs';
+import { installed } from '../../scripts/lib/installed-apps.mjs';
 import { compareNeighbour } from '../lib/neighbour.mjs';
 import { reportMissing } from '../lib/report.mjs';
 import { compareUnreadFiles } from '../lib/unread-files.mjs';

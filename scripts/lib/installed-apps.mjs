@@ -1,8 +1,9 @@
-// Downloads and installs each app's locked packages once. Nothing else in the benchmark needs a registry.
+// Downloads and installs each app's locked packages once. Nothing else in a benchmark or on a cluster needs a registry.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { cachedFolder } from '../../scripts/lib/cache.mjs';
+import { cachedFolder } from './cache.mjs';
+import { root } from './checkout.mjs';
 import { preparePython } from '../../test/support/python.mjs';
 
 const run = (cwd, program, args) => execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'inherit'] });
@@ -24,12 +25,21 @@ function installForNode(app, { folder, downloads }) {
   run(downloads, 'npm', ['pack', ...lockedPackages(app).map(({ name, version }) => `${name}@${version}`), ...quietly]);
 }
 
-function installForPython({ folder, downloads }, pythonVersion) {
+export const pythonOfImage = () =>
+  /PYTHON_IMAGE=python:([\d.]+)/.exec(readFileSync(path.join(root, 'Dockerfile'), 'utf8'))[1];
+
+function installForPython({ requirements = ['--requirement=requirements.txt'] }, { folder, downloads }, pythonVersion) {
   const wheels = ['--quiet', '--only-binary=:all:', ...(pythonVersion ? [`--python-version=${pythonVersion}`] : [])];
-  const pip = (verb, ...args) =>
-    run(folder, preparePython(), ['-m', 'pip', verb, ...wheels, '--requirement=requirements.txt', ...args]);
+  const pip = (verb, ...args) => run(folder, preparePython(), ['-m', 'pip', verb, ...wheels, ...requirements, ...args]);
   pip('download', `--dest=${downloads}`);
   pip('install', '--no-index', `--find-links=${downloads}`, '--target=.packages');
+}
+
+/** Go's download cache is laid out as a module proxy is. */
+function downloadForGo({ folder, downloads }) {
+  const env = { ...process.env, GOMODCACHE: path.join(folder, 'modules'), GOFLAGS: '-modcacherw' };
+  execFileSync('go', ['mod', 'download'], { cwd: folder, env });
+  renameSync(path.join(env.GOMODCACHE, 'cache', 'download'), path.join(downloads, 'go'));
 }
 
 const placesIn = (context) => ({
@@ -47,13 +57,14 @@ export function installed(app, { pythonVersion } = {}) {
     .filter((entry) => entry.isFile())
     .map(({ name }) => [name, readFileSync(path.join(app.source, name), 'utf8')]);
   const python = app.runtime === 'python' && (pythonVersion ?? preparePython());
-  const context = cachedFolder(`bench-${app.name}`, [files, python], (unfinished) => {
+  const context = cachedFolder(`app-${app.name}`, [files, python, app.requirements], (unfinished) => {
     console.error(`Installing the packages of ${app.name}...`);
     const places = placesIn(unfinished);
     for (const folder of [places.folder, places.downloads]) mkdirSync(folder);
     for (const [name, text] of files) writeFileSync(path.join(places.folder, name), text);
     if (app.runtime === 'node') installForNode(app, places);
-    else installForPython(places, pythonVersion);
+    else if (app.runtime === 'go') downloadForGo(places);
+    else installForPython(app, places, pythonVersion);
   });
   return { ...app, ...placesIn(context) };
 }
