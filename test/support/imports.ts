@@ -1,9 +1,13 @@
+import { expect } from '@jest/globals';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { convertSpecs, manifestOf } from '../../src/cli/import/import.js';
 import { YamlFile } from '../../src/cli/manifest/document.js';
 import { specFile } from './fission-specs.js';
 import { useScratch, writeFiles } from './scratch.js';
+
+/** Matches a list of notes, each by a part of it. */
+export const lines = (...parts: string[]) => parts.map((part) => expect.stringContaining(part));
 
 /** Gives a function that imports specs in a new project, and returns the fission.yaml as `apply` reads it. */
 export function useImport() {

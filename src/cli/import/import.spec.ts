@@ -8,9 +8,8 @@ import {
   specFile,
   strategy,
   timer,
-  weights,
 } from '../../../test/support/fission-specs.js';
-import { useImport } from '../../../test/support/imports.js';
+import { lines, useImport } from '../../../test/support/imports.js';
 import { FunctionResource } from '../../api/resources/function.js';
 import { parse } from '../../api/validation/parse.js';
 import { MOST } from './scaling.js';
@@ -19,7 +18,6 @@ const importing = useImport();
 const node = environment('node', 'ghcr.io/fission/node-env');
 const hello = (name = 'hello', options = {}) => functionSpecs(name, { include: ['hello.js'], ...options });
 const withSpec = (spec: object, ...more: object[]) => importing([node, ...hello('hello', { spec }), ...more]);
-const lines = (...parts: string[]) => parts.map((part) => expect.stringContaining(part));
 
 test("the specs of Fission's quick start need no note", async () => {
   const specs = [
@@ -225,67 +223,4 @@ test('names that collide across namespaces are told apart, and references follow
   expect(notes).toEqual(
     expect.arrayContaining(lines('staging/hello: is called staging-hello', 'web has GET /hi', 'Namespace staging')),
   );
-});
-
-describe('a route', () => {
-  const routeOf = async (url: string, spec = {}) => {
-    const { routes, notes } = await withSpec({}, ...hello('next'), route('r', 'hello', url, spec));
-    return [routes?.r, notes];
-  };
-
-  test.each([
-    ['/items/{id:[0-9]{2}}/{part:[^/]+}', '/items/{id:[0-9]{2}}/{part:[^/]+}', []],
-    ['/files/{path:.*}', '/files/{path:.*}', []],
-    ['/files/{path:.+}', '/files/{path:.*}', ['empty rest']],
-    ['/{path:.*}/edit', '/{path}/edit', ['across slashes']],
-    ['/a/{path:[a-z/]+}', '/a/{path:[a-z/]+}', ['across slashes']],
-    ['/r/{name}.json', '/r/{name:(?:.+)\\.json}', ['now holds all of {name}.json']],
-    ['/api/*', '/api/%2A', []],
-    ['plain/:id', '/plain/%3Aid', []],
-    ['/{from}-{to}', undefined, ['several parameters']],
-    ['/{id}/{id}', undefined, ['"id" twice']],
-  ])('at %s is at %s', async (url, pattern, expected) => {
-    const [found, notes] = await routeOf(url);
-    expect([found?.urlpattern, notes]).toEqual([pattern, lines(...expected)]);
-  });
-
-  const corsConfig = { allowOrigins: ['https://shop.example'], allowCredentials: true, maxAge: '10m' };
-  test.each([
-    [{ prefix: '/api/' }, { urlpattern: '/api/*', stripPrefix: true }, []],
-    [{ prefix: '/api', keepPrefix: true }, { urlpattern: '/api/*' }, []],
-    [{ method: 'POST', methods: ['GET', 'CONNECT'] }, { methods: ['GET', 'POST'] }, ['CONNECT']],
-    [{ methods: null }, {}, ['names no method']],
-    [{ host: 'shop.example', createingress: true }, { host: 'shop.example' }, ['its Ingress']],
-    [
-      { corsConfig },
-      { cors: { origins: ['https://shop.example'], credentials: true, maxAgeSeconds: 600, headers: [] } },
-      [],
-    ],
-    [
-      weights({ hello: 100, next: 0 }),
-      {
-        function: undefined,
-        backends: [
-          { function: 'hello', weight: 100 },
-          { function: 'next', weight: 0 },
-        ],
-      },
-      [],
-    ],
-  ])('keeps %j', async (spec, fields, expected) => {
-    expect(await routeOf('/a', spec)).toEqual([
-      { urlpattern: '/a', methods: ['GET'], function: 'hello', ...fields },
-      lines(...expected),
-    ]);
-  });
-});
-
-test.each([
-  ['30 */5 * * * *', {}, '30 */5 * * * *', []],
-  ['CRON_TZ=Asia/Tokyo */90 9 * * MON-FRI', {}, 'CRON_TZ=Asia/Tokyo 0 9 * * MON-FRI', []],
-  ['@daily', { method: 'GET', subpath: '/sweep' }, '@daily', ['not GET /sweep']],
-  ['often', {}, undefined, ['its schedule "often" must have five fields']],
-])('the timer %s', async (cron, spec, expected, texts) => {
-  const { timers, notes } = await withSpec({}, timer('t', 'hello', cron, spec));
-  expect([timers?.t.cron, notes]).toEqual([expected, lines(...texts)]);
 });
