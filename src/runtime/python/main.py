@@ -16,9 +16,10 @@ def main() -> None:
         command = f'"{sys.executable}" -m pip install -r "{home / "requirements.txt"}"'
         sys.exit(f"Python functions need {' and '.join(missing)}. Install with: {command}")
 
-    sys.dont_write_bytecode = True
     from fission_runtime.run import run
 
+    # The runtime's own bytecode is worth keeping where that is possible. A function's files are left as they are.
+    sys.dont_write_bytecode = True
     # A function's `import main` must find its own file, not this one.
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != home]
     run()

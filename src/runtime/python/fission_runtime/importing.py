@@ -48,6 +48,10 @@ def rare_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        # This moves all to the oldest generation without a look at it. The function may have frozen objects itself.
+        if gc.get_freeze_count() == 0:
+            gc.freeze()
+            gc.unfreeze()
         # The function may have chosen thresholds of its own.
         if gc.get_threshold() == rare:
             gc.set_threshold(*usual)

@@ -45,7 +45,7 @@ class SeveralAppsError(FunctionFaultError):
 
 def read_text(file: Path) -> str:
     """Returns nothing for a file that is missing."""
-    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+    return file.read_text("utf-8", "replace").removeprefix("\ufeff") if file.is_file() else ""
 
 
 def find_module(root: Path, dotted: str) -> Path | None:
@@ -76,6 +76,11 @@ def _subfolders(folder: Path) -> list[Path]:
 def _has_app(file: Path) -> bool:
     text = read_text(file)
     return bool(re.search(DEFINES_APP, text) or re.search(IMPORTS_APP, text))
+
+
+def _is_placeholder(file: Path) -> bool:
+    text = read_text(file)
+    return 'print("Hello from ' in text and bool(re.fullmatch(PLACEHOLDER, text))
 
 
 def declared_entrypoint(folder: Path) -> str | None:
@@ -150,7 +155,7 @@ def _package_modules(folder: Path) -> Iterator[Module]:
 def likely_modules(folder: Path) -> Iterator[Module]:
     """The search goes only as far as it is followed, so the commonest layouts cost a few looks at the disk."""
     defaults = [file for name in DEFAULT_MODULES if (file := find_module(folder, name))]
-    last = [file for file in defaults[:1] if file.stat().st_size < 200 and re.fullmatch(PLACEHOLDER, read_text(file))]
+    last = [file for file in defaults[:1] if _is_placeholder(file)]
     for file in defaults:
         if file not in last:
             yield Module(folder, file, allows_plain=file == defaults[0])

@@ -58,8 +58,8 @@ class _Task(WSGITask):
         environ[CHANNEL_KEY] = self.channel
         environ[PARAMS_KEY] = getattr(self.request, "params", {})
         environ[HEADERS_KEY] = getattr(self.request, "lines", [])
-        environ[END_CONNECTION_KEY] = self.set_close_on_finish
-        return dict(environ)
+        # The task keeps the original, and a reference back from that would leave every call to the garbage collector.
+        return {**environ, END_CONNECTION_KEY: self.set_close_on_finish}
 
 
 class Channel(HTTPChannel):

@@ -33,18 +33,16 @@ def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
         return []
 
 
-def _required(function: Callable[..., object]) -> list[str]:
-    return [p.name for p in _parameters(function) if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
-
-
-def _takes_two(function: Callable[..., object]) -> bool:
-    kinds = [p.kind for p in _parameters(function) if p.kind <= p.VAR_POSITIONAL]
-    return len(_required(function)) <= 2 and (len(kinds) >= 2 or inspect.Parameter.VAR_POSITIONAL in kinds)
+def _required(parameters: list[inspect.Parameter]) -> list[str]:
+    return [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
 
 
 def shape_of(function: Callable[..., object], name: str = "", signature: str | None = None) -> Shape | None:
-    required = [argument.lstrip("_") for argument in _required(function)]
-    if _takes_two(function) and not hasattr(function, "wsgi_app"):
+    parameters = _parameters(function)
+    required = [argument.lstrip("_") for argument in _required(parameters)]
+    kinds = [p.kind for p in parameters if p.kind <= p.VAR_POSITIONAL]
+    takes_two = len(required) <= 2 and (len(kinds) >= 2 or inspect.Parameter.VAR_POSITIONAL in kinds)
+    if takes_two and not hasattr(function, "wsgi_app"):
         by_names = required[:1] in (["event"], ["evt"]) or required[1:] in (["context"], ["ctx"])
         if by_names or name == "lambda_handler" or signature == "lambda":
             return "lambda"
@@ -59,8 +57,9 @@ def shape_of(function: Callable[..., object], name: str = "", signature: str | N
 def target_of(function: Callable[..., object], name: str, signature: str | None, filename: str) -> Target:
     if shape := shape_of(function, name, signature):
         return Target(function, shape)
+    count = len(_required(_parameters(function)))
     raise FunctionFaultError(
-        f"The function in {filename} takes {len(_required(function))} argument(s). It must take none and use "
+        f"The function in {filename} takes {count} argument(s). It must take none and use "
         "flask.request, or be a WSGI app, an ASGI app or a Lambda handler."
     )
 
@@ -99,7 +98,7 @@ def default_target(module: ModuleType, signature: str | None, *, allows_plain: b
 
 def default_factory(module: ModuleType) -> Callable[[], object] | None:
     factories = (getattr(module, name, None) for name in FACTORY_NAMES)
-    return next((factory for factory in factories if callable(factory) and not _required(factory)), None)
+    return next((factory for factory in factories if callable(factory) and shape_of(factory) == "plain"), None)
 
 
 def as_app(value: object) -> Target | None:
