@@ -232,19 +232,14 @@ async def app(scope, receive, send):
     expect(reply.json.detail).toMatch(detail);
   });
 
-  test.each([
-    ['at once', 0],
-    ['in an instance that has waited', 1500],
-  ])("the app's own packages and the server's stay apart, %s", async (_, waitMs) => {
+  test("the app's own packages and the server's stay apart", async () => {
     const names = ['h11', 'websockets', 'httptools', 'typing_extensions', 'anyio', 'click', 'flask', 'uvicorn'];
     const files = {
       ...Object.fromEntries(names.map((name) => [`.packages/${name}/__init__.py`, 'OWN = True\nrun = exit'])),
       '.packages/watchfiles.py': 'raise RuntimeError("the runtime imported this")',
       'main.py': `import ${names.join(', ')}\n${APP}\nassert ${names.map((name) => `${name}.OWN`).join(' and ')}\nuvicorn.run(app)`,
     };
-    const runtime = await start();
-    await new Promise((resolve) => setTimeout(resolve, waitMs));
-    const socket = socketTo(await runtime.load(files));
+    const socket = socketTo(await serve(files));
     await once(socket, 'open');
     socket.send('2');
     expect(String((await once(socket, 'message'))[0])).toBe('ws 0.5');

@@ -35,9 +35,6 @@ from .wsgi_calls import serve_wsgi
 if TYPE_CHECKING:
     from .asgi.server import AsgiServer
 
-#: An instance that is not claimed within this time has nobody waiting for it, and imports the ASGI server.
-IDLE_SECONDS = 0.25
-
 
 class Process:
     def __init__(self, host: str, port: int) -> None:
@@ -59,13 +56,8 @@ class Process:
             self._stdin = _take_stdin()
             _start_thread("input", self._stop_at_eof)
         logs.write_frame({"type": "listening", "port": self._server.port})
-        try:
-            job = self._jobs.get(timeout=IDLE_SECONDS)
-        except queue.Empty:
-            job = _preload_asgi
-        while job:
+        while job := self._jobs.get():
             job()
-            job = self._jobs.get()
         if self._instance.loaded:
             self._run_hooks(self._instance.loaded)
         os._exit(0)
@@ -174,12 +166,6 @@ def _preload() -> None:
         # Python can be built without some of them.
         with suppress(ImportError):
             importlib.import_module(name)
-
-
-def _preload_asgi() -> None:
-    # Other functions need no ASGI server, and the load of an app that does will say what is missing.
-    with suppress(Exception):
-        import_server()
 
 
 def run() -> NoReturn:

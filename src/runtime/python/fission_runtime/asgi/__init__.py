@@ -1,1 +1,1 @@
-"""Serves an ASGI app, on uvicorn. Only `import_server` is loaded until one is needed, or the runtime is idle."""
+"""Serves an ASGI app, on uvicorn. Only `import_server` is loaded until there is one, so other functions pay nothing."""

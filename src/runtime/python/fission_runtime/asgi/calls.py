@@ -17,6 +17,8 @@ from ..protocol import DROPPED_HEADERS, AsgiApp, Message, Receive, Reply, Scope,
 from ..threads import working_threads
 
 DROPPED = frozenset(name.encode() for name in DROPPED_HEADERS)
+#: uvicorn gives a refused handshake a length itself, and some versions would then send two.
+DROPPED_FROM_HANDSHAKE = DROPPED | {b"content-length"}
 #: Starlette sends this by itself before it lets an exception through.
 STOCK_ERROR_PAGE = b"Internal Server Error"
 WEBSOCKET_SCHEMES = {"http": "ws", "https": "wss"}
@@ -83,7 +85,7 @@ async def _read_body(receive: Receive) -> bytes:
 
 async def _send_reply(reply: Reply, scope: Scope, send: Send) -> None:
     kind = "http" if scope["type"] == "http" else "websocket.http"
-    headers = [*reply.headers, ("Content-Length", str(len(reply.body)))]
+    headers = [*reply.headers, ("Content-Length", str(len(reply.body)))] if kind == "http" else reply.headers
     encoded = [(name.encode(), value.encode("latin-1")) for name, value in headers]
     await send({"type": f"{kind}.response.start", "status": reply.status, "headers": encoded})
     await send({"type": f"{kind}.response.body", "body": reply.body})
@@ -162,7 +164,8 @@ class _AsgiCall(Call):
 
     async def _forward(self, message: Message) -> None:
         if headers := message.get("headers"):
-            message = {**message, "headers": [pair for pair in headers if bytes(pair[0]).lower() not in DROPPED]}
+            dropped = DROPPED_FROM_HANDSHAKE if self.is_websocket else DROPPED
+            message = {**message, "headers": [pair for pair in headers if bytes(pair[0]).lower() not in dropped]}
         # uvicorn takes no second start, even if it has turned the first down.
         self.begun = True
         await self._send(message)

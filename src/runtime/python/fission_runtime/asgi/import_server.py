@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -33,7 +32,6 @@ def _take_modules() -> dict[str, ModuleType]:
     return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in NEEDED + UNWANTED}
 
 
-@cache
 def import_server() -> type[AsgiServer]:
     """The server's modules hold on to each other, and go on working once they have left `sys.modules`."""
     others = _take_modules()
