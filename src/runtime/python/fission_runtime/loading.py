@@ -98,7 +98,9 @@ def _find_default(entry: Entrypoint, signature: str | None) -> tuple[ModuleType,
 
 def _load_django_urls(app: object) -> None:
     """Django would import its URLs and views in the first call, so a version with a fault there would go live."""
-    if type(app).__module__.startswith(("django.", "channels.")):
+    is_django = type(app).__module__.startswith(("django.", "channels."))
+    # An app that takes only WebSockets may have no URLs.
+    if is_django and hasattr(importlib.import_module("django.conf").settings, "ROOT_URLCONF"):
         importlib.import_module("django.urls").get_resolver().url_patterns  # noqa: B018
 
 
