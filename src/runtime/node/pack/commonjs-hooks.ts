@@ -139,7 +139,8 @@ function hookCompilation({ helpers, sourceMaps, executing, defaultImport }: Inte
       packedBytes: cachedData && !script.cachedDataRejected ? cachedData.length : 0,
       makeCache: () => toCodeCache(script.createCachedData(), filename),
     });
-    if (script.sourceMapURL) {
+    // Packages such as RxJS bring hundreds of maps, each of which Node would read and parse at every start.
+    if (script.sourceMapURL && !name.includes('node_modules/')) {
       sourceMaps.maybeCacheSourceMap(filename, source, this, false, undefined, script.sourceMapURL);
     }
     const run = script.runInThisContext() as AnyFunction;

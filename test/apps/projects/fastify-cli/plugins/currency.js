@@ -1,0 +1,3 @@
+module.exports = require('fastify-plugin')(async (fastify) => {
+  fastify.decorate('currency', 'EUR');
+});
