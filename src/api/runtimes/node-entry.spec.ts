@@ -133,12 +133,19 @@ describe('with both main and start', () => {
     expect(both('node server.js', HANDLER)).toEqual({ file: 'lib.js' });
   });
 
+  test('a function is known by the file that it comes from, or by the context that the script makes up', () => {
+    expect(both('node server.js', "module.exports = require('./a');", { 'a.js': HANDLER })).toEqual({ file: 'lib.js' });
+    const trial = { 'try.js': "require('./lib')({ request: {} }).then(console.log);" };
+    expect(both('node try.js', 'module.exports = wrap(run);', trial)).toEqual({ file: 'lib.js' });
+  });
+
   test('an installed program is run', () => {
     expect(both('next start', LIBRARY, { 'node_modules/.bin/next': '' })).toEqual({ command: 'next start' });
   });
 
   test.each([
-    ['wrangler dev', 'export default app;', 'wrangler is not installed'],
+    ['pm2 start lib.js', SERVER, 'pm2 is not installed'],
+    ['wrangler dev', 'export default app;', 'wrangler is a tool for development'],
     ['node gone.js', SERVER, 'its file does not exist'],
     ['node --expose-gc lib.js', 'app.listen(3000);', 'lib.js does not read PORT'],
   ])('"%s" cannot work, so main is loaded', (start, main, reason) => {

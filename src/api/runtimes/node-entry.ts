@@ -2,7 +2,7 @@
 // `NodeProject`, so the CLI, the builder and the runtime can all ask.
 import { type NodeCommand, parseNodeCommand } from './node-command.js';
 import { compiledName, type PackageManifest } from './node-project.js';
-import { exportsHandler, listens } from './node-source.js';
+import { exportsHandler, handlesContext, listens, reexportedFile } from './node-source.js';
 import {
   isLiteral,
   lineOf,
@@ -44,6 +44,8 @@ export const SCRIPT = /\.[cm]?js$/;
 const CONFIG = /(^|\/)([^/]+\.(config|conf|setup)|\.[^/]+|gulpfile|gruntfile|knexfile|ormconfig)\.[cm]?js$/i;
 /** These change the shell itself, so what follows them needs that shell. */
 const SHELL_STATE = /^(cd|source|\.|export|set|unset|ulimit|umask|eval|if|for|while)$/;
+/** These imitate a platform on a developer's machine, or watch its files. */
+const NO_SERVER = /^(wrangler|vercel|netlify|serverless|sls|sam|firebase|fission|tsc)$/;
 const ALWAYS_THERE = /^(node|sh|bash|cd|source|\.|npm)$|\//;
 
 /** Finds a script as `require` would, or the one that the builder has compiled from it. */
@@ -174,11 +176,20 @@ function asFile(project: NodeProject, { steps }: StartScript, server: Step): Nod
 /** Returns why a script that needs a process of its own would not serve, though the main file would. */
 function obstacle(project: NodeProject, server: Step, main: string): string | undefined {
   const [program = ''] = server.words;
+  if (NO_SERVER.test(program)) return `${program} is a tool for development`;
   const installed = project.hasProgram?.(program) ?? project.isFile(`node_modules/.bin/${program}`);
   if (!installed && !ALWAYS_THERE.test(program) && !parseNodeCommand(server)) return `${program} is not installed`;
   const source = project.read(main);
   const ignoresPort = listens(source) && !/env\W+PORT\b|\bPORT\b.*\}\s*=\s*process\.env/.test(source);
   return ignoresPort && !/\.fork\(/.test(source) ? `${main} does not read PORT` : undefined;
+}
+
+function isFunctionFile(project: NodeProject, file: string): boolean {
+  const source = project.read(file);
+  if (exportsHandler(source)) return true;
+  const passedOn = reexportedFile(source);
+  const origin = passedOn && findScript(project, file.slice(0, file.lastIndexOf('/') + 1) + passedOn.slice(2));
+  return Boolean(origin && exportsHandler(project.read(origin)));
 }
 
 /** Gives nothing if the project has neither a file to load nor a script to run. */
@@ -188,7 +199,7 @@ export function findNodeEntry(project: NodeProject): NodeEntry | undefined {
   const server = start?.steps.at(-1);
   if (!start || !server) {
     // This is npm's own default for `start`.
-    const yields = (file: string) => !listens(project.read(file)) && !exportsHandler(project.read(file));
+    const yields = (file: string) => !listens(project.read(file)) && !isFunctionFile(project, file);
     const isDefault =
       main !== 'server.js' &&
       project.isFile('server.js') &&
@@ -197,9 +208,12 @@ export function findNodeEntry(project: NodeProject): NodeEntry | undefined {
     return file === undefined ? undefined : { file };
   }
   // The start script of a function is for trying it out.
-  if (main && exportsHandler(project.read(main))) return { file: main };
+  if (main && isFunctionFile(project, main)) return { file: main };
   const entry = asFile(project, start, server);
-  if (typeof entry === 'object') return entry;
+  if (typeof entry === 'object') {
+    const callsMain = main && 'file' in entry && handlesContext(project.read(entry.file));
+    return callsMain ? { file: main } : entry;
+  }
   if (!main) return entry === 'missing' ? undefined : asCommand(project, start);
   const reason = entry === 'missing' ? 'its file does not exist' : obstacle(project, server, main);
   return reason

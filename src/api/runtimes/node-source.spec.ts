@@ -17,6 +17,8 @@ test.each([
   ['maybeHandler', 'async () => { const app = Fastify(); return app.inject("/"); }'],
   ['maybeHandler', '() => { const s = http.createServer().listen(0); return probe(s); }'],
   ['other', 'function slug(text) { return text; }'],
+  ['listener', '(req, res) => res.end()'],
+  ['other', 'async (ctx, next) => next()'],
   ['other', 'class App {}'],
 ])('this is a %s: %s', (kind, text) => expect(kindOfFunction(text)).toBe(kind));
 

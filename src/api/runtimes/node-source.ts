@@ -3,9 +3,9 @@
 
 /**
  * A `maybeHandler` takes nothing and shows nothing. A `starter` makes a server listen, and returns no app. A `plugin`
- * adds routes to the Fastify app that it is given.
+ * adds routes to the Fastify app that it is given, and a `listener` takes Node's request and response.
  */
-export type FunctionKind = 'handler' | 'maybeHandler' | 'factory' | 'starter' | 'plugin' | 'other';
+export type FunctionKind = 'handler' | 'maybeHandler' | 'factory' | 'starter' | 'plugin' | 'listener' | 'other';
 
 const HEAD = /^(?:async\b\s*)?(?:function\b\s*[\w$]*\s*\(([^)]*)\)|[\w$]*\(([^)]*)\)\s*(?:=>|(?=\{))|([\w$]+)\s*=>)/;
 const HANDLER_PARAMETER =
@@ -24,7 +24,8 @@ export const ownCode = (file: string): string => file.slice(-OWN_CODE_LENGTH);
 export const listens = (file: string): boolean => /\.listen\s*\(|\bserve\)?\s*\(/.test(ownCode(file));
 
 /** Tells whether a file makes a server listen whatever its variables are. */
-export const alwaysListens = (file: string): boolean => listens(file) && !/\bif\b.*process\.env/.test(ownCode(file));
+export const alwaysListens = (file: string): boolean =>
+  listens(file) && !/\bif\b.{0,200}process\.env/.test(ownCode(file));
 
 /** This matches where a file asks if it is the program that Node was started with. */
 const MAIN_CHECK =
@@ -46,6 +47,9 @@ export function kindOfFunction(text: string, file = ''): FunctionKind {
   if (!head) return 'other';
   const parameters = (head[1] ?? head[2] ?? head[3] ?? '').trim();
   const body = text.slice(head[0].length).trimStart();
+  if (/^\w+\s*,\s*_?res(ponse)?\b/.test(parameters)) return 'listener';
+  // An app's file may export a route or a middleware for its tests.
+  if (/,\s*(reply|next)\b/.test(parameters)) return 'other';
   if (parameters !== '' && HANDLER_PARAMETER.test(parameters)) return 'handler';
   if (/^fastify\b/.test(parameters)) return 'plugin';
   const results = body.startsWith('{') ? body.split(/\breturn\s+/).slice(1) : [body];
@@ -107,20 +111,34 @@ function exportsOf(source: string): [name: string, text: string | undefined][] {
   });
 }
 
+function exportedKinds(source: string): { name: string; kind: FunctionKind | undefined }[] {
+  return [...new Map(exportsOf(source))]
+    .filter(([name]) => name !== 'onShutdown')
+    .map(([name, text]) => ({ name, kind: text === undefined ? undefined : kindOfFunction(text, source) }));
+}
+
+export const exportsListener = (file: string): boolean =>
+  exportedKinds(ownCode(file)).some(({ kind }) => kind === 'listener');
+
+/** Tells whether a file takes a function's context apart, or makes one up to call a function with. */
+export const handlesContext = (source: string): boolean =>
+  !/\.(use|register)\(/.test(source) && /\(\s*\{\s*request\b|\bcontext\.request\b/.test(source);
+
+/** Returns the path of the file whose export a file passes on as its own. */
+export const reexportedFile = (source: string): string | undefined =>
+  /(?:module\.exports\s*=\s*require\(|export\s*(?:\*|\{[^}]*\})\s*from\s*)['"](\.\/[^'"]+)/.exec(source)?.[1];
+
 /** Tells whether a file exports a function for the platform to call, as opposed to an app or a library. */
 export function exportsHandler(file: string): boolean {
   const source = ownCode(file);
-  const all = [...new Map(exportsOf(source))].filter(([name]) => name !== 'onShutdown');
-  if (all.some(([name]) => name === 'handler' || name === 'fetch')) return true;
-  const kinds = all.map(([name, text]) => ({ name, kind: text && kindOfFunction(text, source) }));
+  const kinds = exportedKinds(source);
+  if (kinds.some(({ name, kind }) => (name === 'handler' && kind !== 'listener') || name === 'fetch')) return true;
   if (kinds.some(({ kind }) => kind === 'factory' || kind === 'starter')) return false;
   const served = kinds.length === 1 ? kinds : kinds.filter(({ name }) => name === 'default');
   if (served.some(({ name, kind }) => kind === 'handler' || (kind === 'maybeHandler' && name === 'default')))
     return true;
-  // What is wrapped, or comes from another file, shows by the context that the file takes apart or makes up.
-  return (
-    all.length > 0 && !/\.(use|register)\(/.test(source) && /\(\s*\{\s*request\b|\bcontext\.request\b/.test(source)
-  );
+  // A function may be wrapped, or come from another file.
+  return kinds.length > 0 && handlesContext(source);
 }
 
 /**

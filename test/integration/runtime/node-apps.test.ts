@@ -52,6 +52,12 @@ describe('an app that listens only as the main module', () => {
     expect((await runtime.call()).text).toMatch(/^on \d+$/);
   });
 
+  test("may export the listener of Node's own server", async () => {
+    const runtime = await serve(`module.exports = (req, res) => req.pipe(res);
+      if (require.main === module) require('node:http').createServer(module.exports).listen(3000);`);
+    await expectEcho(runtime);
+  });
+
   test.each([
     ['prints its result', 'module.exports({ request: {} }).then(console.log);'],
     ['serves it locally', "console.log('ran'); require('http').createServer().listen(0);"],

@@ -1,4 +1,5 @@
 import { messageOf } from '../../../api/errors.js';
+import type { Signature } from '../../../api/resources/defaults.js';
 import {
   describeNoEntry,
   findMainFile,
@@ -9,6 +10,7 @@ import {
   SCRIPT,
 } from '../../../api/runtimes/node-entry.js';
 import { compiledName, type PackageManifest, parseManifest } from '../../../api/runtimes/node-project.js';
+import { exportsListener } from '../../../api/runtimes/node-source.js';
 import { fs, path } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
@@ -28,15 +30,15 @@ export interface Entrypoint {
 
 export interface Wanted {
   entrypoint: string;
-  /** The signature says that the code is a function, so no start script is for it. */
-  isFunction: boolean;
+  signature: Signature | undefined;
   /** An earlier load has found this out, which takes a parse of the whole file. */
   isModule: boolean | undefined;
 }
 
 function readManifest({ root, folder }: FunctionFolder): PackageManifest {
-  const [own, top] = [path.join(folder, 'package.json'), path.join(root, 'package.json')];
+  const own = path.join(folder, 'package.json');
   if (!fs.existsSync(own)) {
+    const top = path.join(root, 'package.json');
     if (own !== top && fs.existsSync(top)) return {};
     // Otherwise the `type` of whatever project holds the data folder would apply.
     writeUntracked(() => {
@@ -78,9 +80,10 @@ function findNamed(project: NodeProject, entrypoint: string): Entrypoint {
   throw new FunctionFault(describeNoEntry(project, entrypoint));
 }
 
-function findUnnamed(project: NodeProject, isFunction: boolean): Entrypoint | { command: string } {
-  const main = isFunction ? findMainFile(project) : undefined;
-  if (main) return { file: main };
+function findUnnamed(project: NodeProject, signature: Signature | undefined): Entrypoint | { command: string } {
+  // The signature says that the code is a function, so no start script is for it.
+  const main = signature && findMainFile(project);
+  if (main && (signature !== 'http' || exportsListener(project.read(main)))) return { file: main };
   const entry = findNodeEntry(project);
   if (!entry) throw new FunctionFault(describeNoEntry(project));
   if ('command' in entry) return entry;
@@ -106,7 +109,7 @@ export function findEntrypoint(place: FunctionFolder, wanted: Wanted): Entrypoin
   const { entrypoint } = wanted;
   if (!single) {
     const project = projectIn(place);
-    const found = entrypoint ? findNamed(project, entrypoint) : findUnnamed(project, wanted.isFunction);
+    const found = entrypoint ? findNamed(project, entrypoint) : findUnnamed(project, wanted.signature);
     return 'command' in found ? found : { ...found, file: path.join(folder, found.file), isModule: wanted.isModule };
   }
   const isModule = wanted.isModule ?? isEsModule(new TextDecoder().decode(single.bytes));

@@ -56,7 +56,7 @@ export function programFolders({ root, folder }: FunctionFolder): string[] {
 export function firstFileIn(folder: string, names: string[]): string | undefined {
   const isFile = (file: string): boolean => {
     try {
-      return file.startsWith(folder + path.sep) && fs.statSync(file).isFile();
+      return file.startsWith(folder + path.sep) && fs.statSync(file, { throwIfNoEntry: false })?.isFile() === true;
     } catch {
       return false;
     }

@@ -45,7 +45,8 @@ function isReady({ handler, role, source, isStarted, takeover }: LoadedFile): bo
   if (shape === 'fetch') return !takeover.server?.listenerCount('upgrade');
   if (!isFunction(handler) || shape) return takeover.server !== undefined || !alwaysListens(source);
   const kind = kindOfFunction(String(handler), ownCode(source));
-  return kind === 'handler' || ((kind === 'maybeHandler' || kind === 'other') && !(isStarted && listens(source)));
+  if (kind === 'factory' || kind === 'starter' || kind === 'plugin') return false;
+  return kind === 'handler' || !(isStarted && listens(source));
 }
 
 async function serve(served: Served, file: LoadedFile, spec: SpecializeRequest): Promise<LoadedFunction> {
@@ -74,7 +75,7 @@ export async function loadFunction(spec: SpecializeRequest, packs: Packs): Promi
   const recorder = packs.attach(place.root, spec.fission?.pack);
   const declared = spec.fission?.signature;
   const mayListen = (declared ?? 'http') === 'http';
-  const wanted = { entrypoint: spec.functionName, isFunction: !mayListen, isModule: recorder?.entryIsModule };
+  const wanted = { entrypoint: spec.functionName, signature: declared, isModule: recorder?.entryIsModule };
   const entry = findEntrypoint(place, wanted);
   if ('command' in entry) return (await import('./start-command.js')).serveStartCommand(entry.command, place, spec);
 
