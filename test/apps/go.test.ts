@@ -54,6 +54,23 @@ describeWith('go', 'Go', () => {
     expect((await app.tryDeploy()).stderr).toMatch(/hello\.go:8:\d+: cannot use "text"/);
   });
 
+  test('a member of a go.work serves from its own folder, with the sibling that it imports', async () => {
+    const app = project(
+      {
+        'go.work': 'go 1.22\n\nuse (\n\t./api\n\t./jobs\n\t./shared\n)\n',
+        'api/go.mod': 'module shop.invalid/api\n\ngo 1.22\n',
+        'api/api.go': 'package main\n\nimport "shop.invalid/shared"\n\nvar Handler = shared.Greet\n',
+        'jobs/go.mod': 'module shop.invalid/jobs\n\ngo 1.22\n',
+        'jobs/main.go': 'This is not uploaded.',
+        'shared/go.mod': 'module shop.invalid/shared\n\ngo 1.22\n',
+        'shared/shared.go': handler('Greet', 'shared'),
+      },
+      'api',
+    );
+    await app.deploy();
+    expect((await app.call('/')).text).toBe('Greet /');
+  });
+
   test('the entrypoint chooses among programs and handlers, which an error lists', async () => {
     const app = project({
       'go.mod': MODULE,

@@ -113,6 +113,9 @@ export interface RuntimeState {
   runsScripts?: true;
 }
 
+/** This is well above what the router accepts, since the router adds headers and repeats the URL in one. */
+export const MAX_HEADER_BYTES = 256 * 1024;
+
 /** A runtime keeps idle connections longer than the router, so that it never closes one that is about to be used. */
 export const ROUTER_KEEP_ALIVE_MS = 60_000;
 export const RUNTIME_KEEP_ALIVE_MS = 120_000;

@@ -98,6 +98,9 @@ test.each([
   [['run.sh'], 'shell'],
   [['a.js', 'b.py'], undefined],
   [['main.go'], 'go'],
+  [['index.js', 'tool.go'], 'node'],
+  [['go.mod', 'package.json', 'index.js', 'tools/gen.go'], 'node'],
+  [['go.mod', 'package.json', 'cmd/web/main.go'], 'go'],
   [['main.rs'], undefined],
 ])('%j is for the runtime %s', (files, runtime) => expect(runtimeOfFiles(files)).toBe(runtime));
 

@@ -10,6 +10,13 @@ const SIGNS: ((runtime: (typeof ALL_RUNTIMES)[number], file: string) => boolean)
 const SHEBANG = new RegExp(`^#![^\\n]*\\b(${ALL_RUNTIMES.flatMap(({ shebangs }) => shebangs).join('|')})[\\d.]*\\b`);
 const ENDINGS = [...ALL_RUNTIMES.flatMap(({ extensions }) => extensions), 'zip', 'tgz', 'tar\\.gz'];
 
+/** A Go app may have a package.json for its styles, and a project in another language a helper in Go. */
+function besideGo(found: { name: RuntimeName }[], files: string[]): RuntimeName | undefined {
+  const [other, ...more] = found.filter(({ name }) => name !== 'go');
+  if (more.length > 0) return undefined;
+  return files.includes('go.mod') && files.some((file) => /^(cmd\/[^/]+\/)?main\.go$/.test(file)) ? 'go' : other?.name;
+}
+
 /** Returns the runtime that the files nearest to the top point to, unless they disagree. */
 export function runtimeOfFiles(files: string[]): RuntimeName | undefined {
   const paths = files.map((file) => file.split('/'));
@@ -18,7 +25,7 @@ export function runtimeOfFiles(files: string[]): RuntimeName | undefined {
     const names = paths.filter((parts) => parts.length === depth).map((parts) => parts.at(-1) ?? '');
     for (const sign of SIGNS) {
       const found = ALL_RUNTIMES.filter((runtime) => names.some((name) => sign(runtime, name)));
-      if (found.length > 0) return found.length === 1 ? found[0]?.name : undefined;
+      if (found.length > 0) return found.length === 1 ? found[0]?.name : besideGo(found, files);
     }
   }
   return undefined;

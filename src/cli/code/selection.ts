@@ -10,6 +10,7 @@ import { decodeManifest } from '../../api/text.js';
 import { badInput } from '../failure.js';
 import { entryFiles, manifestIn } from './entry-file.js';
 import { DeployedFolder } from './folder.js';
+import { GO_MOD, goNeedsOf, goRootAround } from './go-workspace.js';
 import { isMonorepo, type MemberNeeds, monorepoAround, needsOf } from './monorepo.js';
 import { PYPROJECT, uvMembers, uvNeedsOf } from './uv-workspace.js';
 
@@ -76,7 +77,7 @@ function locate(source: string, options: CodeOptions): { root: string; workspace
   const { workspace, lastWorkspace, build } = options;
   const has = (folder: string): boolean => isFolder(path.join(source, folder));
   if ((workspace ?? lastWorkspace) === '.') return { root: source, workspace: '.' };
-  const around = build ? monorepoAround(source) : undefined;
+  const around = build ? (monorepoAround(source) ?? goRootAround(source)) : undefined;
   if (around && (workspace === undefined || workspace === around.workspace)) return around;
   const named = workspace ?? (lastWorkspace !== undefined && has(lastWorkspace) ? lastWorkspace : undefined);
   const isRoot = isMonorepo(source);
@@ -87,7 +88,10 @@ function locate(source: string, options: CodeOptions): { root: string; workspace
   if (!has(named)) {
     throw badInput(`The workspace "${named}" is no folder in ${source}.`, isRoot ? memberAdvice(source) : undefined);
   }
-  const isListed = (isRoot && memberFolders(source).includes(named)) || uvMembers(source).includes(named);
+  const isListed =
+    (isRoot && memberFolders(source).includes(named)) ||
+    uvMembers(source).includes(named) ||
+    existsSync(path.join(source, named, GO_MOD));
   if (build && !isListed && existsSync(path.join(source, named, 'package.json'))) {
     const advice = `List it under "workspaces" or in pnpm-workspace.yaml, or deploy ${path.join(source, named)} by itself.`;
     throw badInput(`The workspace "${named}" is not a member of a monorepo in ${source}.`, advice);
@@ -95,18 +99,20 @@ function locate(source: string, options: CodeOptions): { root: string; workspace
   return { root: source, workspace: named };
 }
 
-function selectUvMember(root: string, app: string, { leaveOut, entrypoint }: CodeOptions): Selected {
-  const { packages, ...needs } = uvNeedsOf(root, app);
+/** Selects for a member of a uv or Go workspace, in which each package has this `manifest`. */
+function selectMember(root: string, app: string, manifest: string, { leaveOut, entrypoint }: CodeOptions): Selected {
+  const { packages, ...needs } = (manifest === GO_MOD ? goNeedsOf : uvNeedsOf)(root, app);
   const entries = entryFiles(path.join(root, app), entrypoint).map((file) => path.posix.join(app, file));
   const folder = new DeployedFolder(root, { app, remade: [], leaveOut, entries, needs });
-  return { root, workspace: app, folder, required: packages.map((one) => path.posix.join(one, PYPROJECT)) };
+  return { root, workspace: app, folder, required: packages.map((one) => path.posix.join(one, manifest)) };
 }
 
 function select(source: string, options: CodeOptions): Selected {
   const { build, leaveOut, entrypoint, buildCommand } = options;
   const { root, workspace } = locate(source, options);
   const app = workspace ?? '.';
-  if (build && app !== '.' && uvMembers(root).includes(app)) return selectUvMember(root, app, options);
+  if (build && app !== '.' && uvMembers(root).includes(app)) return selectMember(root, app, PYPROJECT, options);
+  if (build && app !== '.' && existsSync(path.join(root, app, GO_MOD))) return selectMember(root, app, GO_MOD, options);
   const members = build && isMonorepo(root) ? memberFolders(root) : [];
   const needs: MemberNeeds | undefined = members.includes(app) ? needsOf(root, app, buildCommand) : undefined;
   const packages = needs?.packages.map(({ folder }) => folder) ?? [app, ...members];

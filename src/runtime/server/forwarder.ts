@@ -1,10 +1,9 @@
 import type { Agent, ClientRequest, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { type Refusal, RUNTIME_HEADER } from '../../api/protocol/runtime.js';
+import { MAX_HEADER_BYTES, type Refusal, RUNTIME_HEADER } from '../../api/protocol/runtime.js';
 import { http } from '../node/builtins.js';
 import { FunctionFault } from '../node/logs/describe-error.js';
-import { MAX_HEADER_BYTES } from '../node/server/http-server.js';
 import type { Invocation } from '../node/server/invocation.js';
 import { answer, withoutReservedHeaders } from '../node/server/response.js';
 import { type Address, connectToServer } from './connect.js';

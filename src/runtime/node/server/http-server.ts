@@ -1,14 +1,11 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { AddressInfo, ListenOptions, Socket } from 'node:net';
 import { BurstGate } from '../../../api/burst-gate.js';
-import { RUNTIME_KEEP_ALIVE_MS } from '../../../api/protocol/runtime.js';
+import { MAX_HEADER_BYTES, RUNTIME_KEEP_ALIVE_MS } from '../../../api/protocol/runtime.js';
 import { http, net } from '../builtins.js';
 import { Instance } from './instance.js';
 import type { Language } from './language.js';
 import { RuntimeResponse } from './response.js';
-
-/** This is well above what the router accepts, since the router adds headers and repeats the URL in one. */
-export const MAX_HEADER_BYTES = 256 * 1024;
 
 export interface RuntimeServer {
   instance: Instance;
