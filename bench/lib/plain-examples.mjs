@@ -17,6 +17,11 @@ const HOST = '127.0.0.1';
 const KNOCK_MS = 2;
 const QUIETLY = ['--no-audit', '--no-fund', '--loglevel=error'];
 
+function dependenciesOfExample() {
+  const project = readFileSync(new URL('../../examples/fastapi/pyproject.toml', import.meta.url), 'utf8');
+  return JSON.parse(/^dependencies = (\[.*\])$/m.exec(project)[1]);
+}
+
 const RECIPES = {
   node: () => ({
     program: process.execPath,
@@ -30,7 +35,7 @@ const RECIPES = {
   python: (python = preparePython()) => ({
     program: python,
     steps: [
-      [python, '-m', 'pip', 'install', '--quiet', '--requirement=requirements.txt', '--target=.packages'],
+      [python, '-m', 'pip', 'install', '--quiet', '--target=.packages', ...dependenciesOfExample()],
       [python, '-m', 'compileall', '-q', 'app'],
     ],
     args: (port) => ['-m', 'uvicorn', 'app.main:app', `--host=${HOST}`, `--port=${port}`],

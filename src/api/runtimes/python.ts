@@ -5,6 +5,9 @@ const DESCRIBES_PROJECT = /^[ \t[]*(project|tool\.poetry|tool\.uv\.workspace)[ \
 /** The builder refuses those that it cannot install, so that none is passed over in silence. */
 const LOCK_FILES = ['uv.lock', 'poetry.lock', 'Pipfile.lock', 'pdm.lock', 'pylock.toml'];
 
+/** A project of AWS SAM keeps its requirements in its function's folder. */
+const isSamTemplate = (text: string, hasPackages: boolean): boolean => !hasPackages && /^\s+CodeUri:/m.test(text);
+
 // These say how to reach an index. Both tools have other variables, which hold tokens for publishing.
 const UV_SETTINGS = [
   ...['INDEX\\w*', 'DEFAULT_INDEX', 'EXTRA_INDEX_URL', 'FIND_LINKS', 'INSECURE_HOST', 'HTTP_\\w+'],
@@ -28,6 +31,8 @@ export const python: RuntimeDefinition = {
       'requirements.txt': (text, hasPackages) =>
         !hasPackages && text.split(/[\r\n]/).some((line) => /^[^#]/.test(line.trim())),
       'pyproject.toml': (text, hasPackages) => !hasPackages && DESCRIBES_PROJECT.test(text),
+      'template.yaml': isSamTemplate,
+      'template.yml': isSamTemplate,
       ...Object.fromEntries(LOCK_FILES.map((name) => [name, (_text: string, hasPackages: boolean) => !hasPackages])),
     },
     packages: '.packages',

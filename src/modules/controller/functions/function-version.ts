@@ -64,7 +64,8 @@ export function withBuildPlan(
   const runtime = environment.runtime ?? stockRuntime(image);
   const chosen = chosenBuilder(runtime, builder);
   const isCustom = chosen.command !== undefined || (runsImages && chosen.image !== undefined);
-  const isAsked = isCustom || resource.buildCommand !== undefined;
+  // An upload's check reads only the manifests at its top, and a workspace may have its own.
+  const isAsked = isCustom || (resource.buildCommand ?? resource.workspace) !== undefined;
   const hasWork = isAsked || (runtime !== undefined && data.buildsFor.includes(runtime));
   if (resource.skipBuild || !hasWork) return version;
   const name = data.format === 'file' ? resource.filename : undefined;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -27,13 +28,21 @@ def choose_manager(source: Path, member: Path, scratch: Path) -> Manager | None:
     for file in files_below(source):
         if file.name in TOML_FILES and file.is_file():
             save_as_plain_utf8(file)
-    for folder in (member, *member.parents):
+    for folder in (member, *member.parents, *_sam_function_folder(member)):
         if folder.is_relative_to(source) and any((folder / name).is_file() for name in MANIFESTS):
             if importlib.util.find_spec("pip") is None:
                 raise BuildError(f"{sys.executable} has no pip. Install it, as with: {sys.executable} -m ensurepip")
             if manager := _manager_for(Project(source, folder, {}, scratch)):
                 return manager
     return None
+
+
+def _sam_function_folder(project: Path) -> list[Path]:
+    """A project of AWS SAM keeps its requirements there. One with several functions is deployed folder by folder."""
+    templates = [file for name in ("template.yaml", "template.yml") if (file := project / name).is_file()]
+    text = templates[0].read_text("utf-8", "replace") if templates else ""
+    folders = {(project / uri).resolve() for uri in re.findall(r"""(?m)^\s+CodeUri:[ \t]*["']?([\w./-]+)""", text)}
+    return list(folders) if len(folders) == 1 else []
 
 
 def _manager_for(project: Project) -> Manager | None:
