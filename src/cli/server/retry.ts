@@ -26,8 +26,8 @@ export async function retryOnConflict<T>(work: () => Promise<T>): Promise<T> {
 
 /** Asks until there is an answer. The work goes on at the server, so a restart of the server does not end the wait. */
 export async function poll<T>(ask: () => Promise<T | undefined>): Promise<T> {
-  let answeredAt = Date.now();
-  for (let pause = 10; ; pause = Math.min(pause * 1.3, LONGEST_PAUSE_MS)) {
+  const startedAt = Date.now();
+  for (let answeredAt = startedAt; ;) {
     try {
       const answer = await ask();
       if (answer !== undefined) return answer;
@@ -35,6 +35,7 @@ export async function poll<T>(ask: () => Promise<T | undefined>): Promise<T> {
     } catch (error) {
       if (!isOutage(error) || Date.now() - answeredAt > LONGEST_OUTAGE_MS) throw error;
     }
-    await sleep(pause);
+    // The pause adds at most a twentieth to the wait.
+    await sleep(Math.min(Math.max((Date.now() - startedAt) / 20, 10), LONGEST_PAUSE_MS));
   }
 }

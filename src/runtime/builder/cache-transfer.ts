@@ -66,7 +66,7 @@ export async function saveCache(controller: Peer, ticket: string, folder: string
     const { digest, entries, bytes } = survey(cache);
     if (digest === readFileSync(digestIn(folder), 'utf8')) return;
     if (entries >= LIMITS.maxEntries || bytes >= LIMITS.maxBytes) await writeFile(archive, '');
-    else packOutput(cache, archive, { level: 1 });
+    else packOutput(cache, archive);
     if (lstatSync(archive).size > MAX_ARCHIVE_BYTES) await writeFile(archive, '');
     const headers = { authorization: `Bearer ${ticket}`, 'content-type': 'application/gzip' };
     const request = { method: 'PUT', headers, body: createReadStream(archive) };

@@ -4,14 +4,17 @@ import { create } from 'tar/create';
 import type { WriteEntry } from 'tar/write-entry';
 import { walkTree } from '../file-work/walk-tree.js';
 
+/** A deploy waits for the packing. The usual level would take over half as long again, to save a twelfth of the bytes. */
+const GZIP = { level: 2 };
+
 /**
  * Writes a tar.gz whose bytes depend only on what unpacking keeps: names, contents, links and executable bits. So two
  * builds that make the same files are stored once.
  */
-export function packOutput(root: string, file: string, gzip: { level?: number } = {}): void {
+export function packOutput(root: string, file: string): void {
   create(
     {
-      ...{ file, cwd: root, sync: true, gzip, portable: true, strict: true, noMtime: true, noDirRecurse: true },
+      ...{ file, cwd: root, sync: true, gzip: GZIP, portable: true, strict: true, noMtime: true, noDirRecurse: true },
       filter(_name, entry) {
         // The header is made from this object, and the other bits follow the builder's umask.
         const stats = entry as Stats;
