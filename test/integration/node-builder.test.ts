@@ -104,6 +104,7 @@ describe('a project that cannot be built as it says', () => {
     [{ 'package.json': MS, 'pnpm-lock.yaml': 'a: [' }, /pnpm-lock.yaml is not valid/],
     [{ 'package.json': MS, 'pnpm-lock.yaml': '' }, /pnpm-lock.yaml is not valid: it has no lockfileVersion/],
     [{ 'package.json': MS, 'yarn.lock': '<<<<<<< HEAD\n' }, /yarn.lock is not valid: .*merge conflict/],
+    [{ 'package.json': MS, 'yarn.lock': '# yarn\nms@^2.0' }, /yarn.lock is not valid: line 2/],
     [{ 'package.json': MS, 'bun.lockb': Buffer.from([0, 1]) }, /bun.lockb is for bun, which builds do not use/],
     [
       { 'package.json': MS, 'bun.lock': '{}', 'package-lock.json': npmLock('2.0.0') },

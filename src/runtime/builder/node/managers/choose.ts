@@ -125,7 +125,8 @@ export function chooseManager(project: Project): Choice {
   const allowed = readers.filter((major) => semver.subset(major, range));
   const narrowed = readers.filter((major) => semver.intersects(major, range)).map((major) => `${range} ${major}`);
   const fitting = [allowed, narrowed, [range]].find((list) => list.length > 0) ?? [];
-  // pnpm 11 needs Node 22, and pnpm 12, which reads the same files, does not.
-  const successor = name === 'pnpm' && pinned.some((version) => semver.subset(version, '11')) ? ['12'] : [];
-  return { name, lockFile, versions: [...pinned, ...successor, ...fitting] };
+  // pnpm 11 needs Node 22, and pnpm 12, which reads the same files, does not. Not every Yarn is in the registry.
+  const major = String(semver.minVersion(pinned[0] ?? '0')?.major);
+  const standIns = name === 'yarn' ? pinned.map(() => major) : major === '11' ? ['12'] : [];
+  return { name, lockFile, versions: [...pinned, ...standIns, ...fitting] };
 }

@@ -38,6 +38,8 @@ function npmPackages(text: string): [string, unknown][] {
 function yarnPackages(text: string): [string, unknown][] {
   // Yarn would merge the two sides as it sees fit.
   if (/^<{7} /m.test(text)) throw new Error('it has the markers of a merge conflict');
+  const stray = text.split(/\r?\n/).findIndex((line) => /^[^\s#?:].*[^:\s]\s*$/.test(line));
+  if (stray >= 0) throw new Error(`line ${stray + 1} starts no entry`);
   return [...yarnEntries(text)].map(([key, version]) => [key.replace(/(?<=.)@.*/, ''), version]);
 }
 

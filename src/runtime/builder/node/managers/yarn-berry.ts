@@ -43,7 +43,9 @@ function writeSettings({ project, manager, edits }: Install): void {
   const { httpsCaFilePath, ...inherited } = settingsFromNpmrc(project.root);
   const authority = { [semver.major(manager.version) < 4 ? 'caFilePath' : 'httpsCaFilePath']: httpsCaFilePath };
   const defaults = { ...inherited, ...authority, enableScripts: !ignoresScripts(project) };
-  edits.write(SETTINGS, stringify(mergePatch(defaults, readYaml(project.root, SETTINGS))));
+  // With hard links to Yarn's store, what a script writes would reach other functions.
+  const settings = { ...readYaml(project.root, SETTINGS), nmMode: null };
+  edits.write(SETTINGS, stringify(mergePatch(defaults, settings)));
 }
 
 /** Returns what a lock file takes from elsewhere. Yarn's own patches, and the form of a key, change with its version. */
@@ -59,7 +61,7 @@ export const yarnBerry: Driver = {
     const { yarnPath } = readYaml(root, SETTINGS);
     const hasOwnYarn = typeof yarnPath === 'string' && existsSync(path.join(root, yarnPath));
     return {
-      ...{ YARN_NODE_LINKER: 'node-modules', YARN_NM_MODE: 'classic', YARN_IGNORE_PATH: hasOwnYarn ? '0' : '1' },
+      ...{ YARN_NODE_LINKER: 'node-modules', YARN_IGNORE_PATH: hasOwnYarn ? '0' : '1' },
       ...{ YARN_ENABLE_TELEMETRY: '0', YARN_ENABLE_IMMUTABLE_INSTALLS: '0', YARN_ENABLE_INLINE_BUILDS: '1' },
     };
   },
