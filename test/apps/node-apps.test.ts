@@ -1,9 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { expectText } from '../support/cli.js';
+import { uniqueName } from '../support/platform.js';
+import { eventually } from '../support/wait.mjs';
 import { APP_TIMEOUT_MS, useApps } from './support.js';
 
-const { project } = useApps();
+const { platform, cli, project } = useApps();
 
 const posting = (body: unknown) => ({
   method: 'POST',
@@ -87,6 +90,34 @@ test(
       expect((await app.call('/')).text).toContain('<h1>Storefront</h1>');
       expect((await app.call('/api/sum', posting([1, 2, 3]))).json).toEqual({ sum: 6 });
     });
+  },
+  APP_TIMEOUT_MS,
+);
+
+test(
+  'a member of a monorepo is the same function from its folder, the root, fission.yaml and dev',
+  async () => {
+    const name = uniqueName('member');
+    platform.adopt(`/v1/functions/${name}`);
+    const { folder } = project({
+      'package.json': JSON.stringify({ workspaces: ['apps/*', 'libs/*'] }),
+      [`apps/${name}/package.json`]: JSON.stringify({ name: 'api', dependencies: { '@shop/shared': '*' } }),
+      [`apps/${name}/index.js`]: 'module.exports = async () => require("@shop/shared").word;',
+      'libs/shared/package.json': JSON.stringify({ name: '@shop/shared', version: '1.0.0', main: 'index.ts' }),
+      'libs/shared/index.ts': 'export const word: string = "first";',
+      'fission.yaml': `project: ${name}\nfunctions:\n  ${name}:\n    source: apps/${name}\n`,
+    });
+    const member = path.join(folder, 'apps', name);
+    expect(await cli.fails(2, 'deploy', folder)).toContain(`Its members are apps/${name}, libs/shared.`);
+    await cli.ok(`deploy --url /${name}`, member);
+    await expectText(platform, `/${name}`, 'first');
+    expect(await cli.ok(`deploy --workspace ./apps/${name}/`, folder)).toContain(`${name} is unchanged`);
+    expect(await cli.ok('apply --dry-run -f', folder)).toContain('Nothing to change.');
+
+    const dev = cli.start(`dev ${path.relative(cli.folder, member)}`);
+    await eventually(() => expect(dev.output).toContain('Watching'));
+    edit(folder, 'libs/shared/index.ts', 'first', 'second');
+    await expectText(platform, `/${name}`, 'second');
   },
   APP_TIMEOUT_MS,
 );
