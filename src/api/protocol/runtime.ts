@@ -22,6 +22,8 @@ export const RUNTIME_ENV = {
   stopOnEof: 'FISSION_RUNTIME_STOP_ON_EOF',
   /** A runtime that has handed over to the server runtime names its listening socket here. */
   socket: 'FISSION_RUNTIME_FD',
+  /** It lists here the folders that are to come first on a command's PATH, even if the function sets that itself. */
+  programs: 'FISSION_RUNTIME_PROGRAMS',
   /** A runtime in another language hands over to this Node. The default is `node` on PATH. */
   node: 'FISSION_RUNTIME_NODE',
 } as const;

@@ -1,4 +1,4 @@
-import type { SpecializeRequest } from '../../api/protocol/runtime.js';
+import { RUNTIME_ENV, type SpecializeRequest } from '../../api/protocol/runtime.js';
 import { fs, path } from '../node/builtins.js';
 import { enterFunctionFolder } from '../node/loading/function-folder.js';
 import type { LoadedFunction } from '../node/server/language.js';
@@ -9,7 +9,8 @@ function addPackagePrograms(root: string): void {
   const folders = [...new Set([process.cwd(), root])].map((folder) => path.join(folder, 'node_modules', '.bin'));
   const own = folders.filter((folder) => fs.existsSync(folder));
   const node = path.dirname(process.execPath);
-  const given = process.env.PATH ?? '';
+  const given = [process.env[RUNTIME_ENV.programs], process.env.PATH].filter(Boolean).join(path.delimiter);
+  Reflect.deleteProperty(process.env, RUNTIME_ENV.programs);
   process.env.PATH = (own.length > 0 ? [...own, node, given] : [given, node]).join(path.delimiter);
 }
 

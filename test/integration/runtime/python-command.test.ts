@@ -1,4 +1,6 @@
 import { expect } from '@jest/globals';
+import { chmodSync } from 'node:fs';
+import path from 'node:path';
 import { SPECIALIZE_PATH } from '../../../src/api/protocol/runtime.js';
 import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem, send } from '../../support/platform.js';
@@ -29,6 +31,7 @@ describeWith('python', 'a command in the Python runtime', () => {
   for (const [python, env] of [
     ['python', {}],
     ['python3', { PYTHONPATH: 'more', WANTS_EXTRA: '1' }],
+    ['python', { PATH: '/absent' }],
   ] as const) {
     testWith('posix', `is handed to Node, and ${python} finds the packages with ${JSON.stringify(env)}`, async () => {
       const runtime = await start({ FISSION_RUNTIME_NODE: process.execPath });
@@ -44,6 +47,17 @@ describeWith('python', 'a command in the Python runtime', () => {
       expect(await runtime.exited).toBe(0);
     });
   }
+
+  testWith('posix', "finds a package's script although the function sets PATH", async () => {
+    const runtime = await start({ FISSION_RUNTIME_NODE: process.execPath });
+    const files = { ...FILES, '.packages/bin/serve': `#!/usr/bin/env python3${FILES['serve.py']}` };
+    const json = runtime.order(files, { command: ['serve'], env: { PATH: '/usr/bin:/bin' } });
+    chmodSync(path.join(json.filepath, '.packages/bin/serve'), 0o755);
+    expect(await send(runtime.url + SPECIALIZE_PATH, { json })).toMatchObject({ status: 307 });
+    expect(await send(runtime.url + SPECIALIZE_PATH, { json })).toMatchObject({ status: 200 });
+    const [word, , prefix] = JSON.parse((await runtime.call()).text);
+    expect([word, preparedPython().startsWith(prefix)]).toEqual(['own', true]);
+  });
 
   testWith('posix', 'fails the load where there is no Node', async () => {
     const runtime = await start({ FISSION_RUNTIME_NODE: '/absent/node' });

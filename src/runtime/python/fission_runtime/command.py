@@ -52,17 +52,14 @@ def _make_launchers() -> Path:
 def _variables(spec: SpecializeRequest) -> dict[str, str]:
     """The function's own variables are not among them, since they are not meant for the Node program."""
     packages, python = Path(spec.filepath).resolve() / PACKAGES_FOLDER, Path(sys.executable)
-    programs = [packages / "bin", python.parent]
     has_names = all(python.with_name(name).resolve() == python.resolve() for name in PYTHON_NAMES)
-    if "PYTHONPATH" in spec.env or not has_names:
+    # The interpreter's folder may hold other programs, which must not hide those on a PATH of the function's own.
+    programs = [packages / "bin", *([] if "PATH" in spec.env else [python.parent])]
+    if spec.env.keys() & {"PATH", "PYTHONPATH"} or not has_names:
         programs.insert(1, _make_launchers())
-
-    def extended(name: str, *folders: Path) -> str:
-        return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(name)]))
-
     return {
-        "PATH": extended("PATH", *programs),
-        "PYTHONPATH": extended("PYTHONPATH", SITE),
+        "FISSION_RUNTIME_PROGRAMS": os.pathsep.join(map(str, programs)),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(SITE), os.environ.get("PYTHONPATH")])),
         "FISSION_PYTHON_PACKAGES": str(packages),
     }
 

@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from .declarations import declared_entrypoint, sam_handler
 from .failures import FunctionFaultError
-from .layouts import Module, declared_entrypoint, find_module, likely_modules, sam_handler, top_scripts
+from .layouts import Module, find_module, likely_modules, top_module, top_scripts
 from .protocol import SpecializeRequest
+from .sources import may_define
 
 
 @dataclass
@@ -51,6 +53,9 @@ def _named(entrypoint: str, folder: Path, roots: list[Path]) -> tuple[Iterable[M
         for name, rest in readings:
             if file := find_module(root, name):
                 return [Module(root, file, allows_plain=True)], rest or None
+        # A name alone means one in the usual module, rather than a module in `src`.
+        if attribute and not module and (top := top_module(folder)) and may_define(top, attribute):
+            return [Module(folder, top, allows_plain=True)], attribute
     if module:
         raise unclear(folder, f'The entrypoint "{dotted}" names no module.')
     return likely_modules(folder), attribute or None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from .failures import FunctionFaultError
-from .shapes import DEFAULT_NAMES, FACTORY_NAMES
+from .shapes import APP_CLASSES, DEFAULT_NAMES, FACTORY_NAMES
+from .sources import has_main_guard, may_define, read_text
 
 DEFAULT_MODULES = ("main", "app", "wsgi", "index")
 OTHER_MODULES = ("asgi", "lambda_function", "handler", "server", "api", "application")
@@ -20,7 +20,7 @@ OTHER_FOLDERS = ("tests", "test", "docs", "examples", "scripts", "migrations", "
 APP_NAMES = "|".join((*DEFAULT_NAMES[1:], *FACTORY_NAMES))
 #: Only a module that seems to have an app is imported on a guess, since importing runs it.
 DEFINES_APP = rf"(?m)^(({APP_NAMES})\s*[:=]|(async )?def ({APP_NAMES})\(|\w+\s*=\s*(\w+\.)?(FastAPI|Starlette|Flask)\()"
-DEFINES_MAIN = r"(?m)^(async )?def main\("
+MAKES_APP = rf"(?m)^(app|application)\b[^=\n]*=\s*(\w+\.)?({'|'.join((*APP_CLASSES, *FACTORY_NAMES))})\("
 IMPORTS_APP = rf"(?m)^from \S+ import .*\b({APP_NAMES})\b"
 #: `uv init` writes this main.py, which often stays beside the real app.
 PLACEHOLDER = (
@@ -43,11 +43,6 @@ class SeveralAppsError(FunctionFaultError):
         super().__init__(f"There are several apps: {names}. Set the entrypoint to one, as module:name.")
 
 
-def read_text(file: Path) -> str:
-    """Returns nothing for a file that is missing."""
-    return file.read_text("utf-8", "replace").removeprefix("\ufeff") if file.is_file() else ""
-
-
 def find_module(root: Path, dotted: str) -> Path | None:
     parts = [part for part in dotted.split(".") if part]
     base = root.joinpath(*parts)
@@ -63,11 +58,6 @@ def _own_scripts(folder: Path) -> list[Path]:
     return [file for file in top_scripts(folder) if file.name not in TOOL_SCRIPTS]
 
 
-def _function_scripts(folder: Path) -> list[Path]:
-    scripts = _own_scripts(folder)
-    return [file for file in scripts if len(scripts) == 1 or file.stem in DEFAULT_MODULES]
-
-
 def _subfolders(folder: Path) -> list[Path]:
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return [each for each in entries if each.name[0] not in "._" and each.name not in OTHER_FOLDERS and each.is_dir()]
@@ -81,46 +71,6 @@ def _has_app(file: Path) -> bool:
 def _is_placeholder(file: Path) -> bool:
     text = read_text(file)
     return 'print("Hello from ' in text and bool(re.fullmatch(PLACEHOLDER, text))
-
-
-def declared_entrypoint(folder: Path) -> str | None:
-    """Reads `entrypoint` of `[tool.fastapi]`."""
-    text = read_text(folder / "pyproject.toml")
-    if "entrypoint" not in text:
-        return None
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-    try:
-        entrypoint = tomllib.loads(text).get("tool", {}).get("fastapi", {}).get("entrypoint")
-    except tomllib.TOMLDecodeError as error:
-        raise FunctionFaultError(f"pyproject.toml is not valid TOML: {error}") from None
-    if entrypoint is None or isinstance(entrypoint, str):
-        return entrypoint
-    raise FunctionFaultError('In pyproject.toml, the entrypoint of [tool.fastapi] must be text such as "app.main:app".')
-
-
-def sam_handler(folder: Path) -> tuple[Path, str] | None:
-    """Returns the folder and the handler of the one function in a template of AWS SAM."""
-    text = read_text(folder / "template.yaml") or read_text(folder / "template.yml")
-    # A handler that has been given a `main()` for this platform is served through that.
-    if not text or any(re.search(DEFINES_MAIN, read_text(script)) for script in _function_scripts(folder)):
-        return None
-
-    def values(key: str) -> list[str]:
-        return re.findall(rf"""(?m)^\s+{key}:[ \t]*["']?([\w./-]+)""", text)
-
-    roots = [root for uri in values("CodeUri") or ["."] if (root := (folder / uri).resolve()).is_relative_to(folder)]
-    found = {
-        (root, handler): file
-        for root in roots
-        for handler in values("Handler")
-        if (file := find_module(root, handler.replace("/", ".").rpartition(".")[0]))
-    }
-    if len(found) > 1:
-        raise SeveralAppsError(folder, list(dict.fromkeys(found.values())))
-    return next(iter(found), None)
 
 
 def _django_modules(folder: Path) -> Iterator[Module]:
@@ -152,26 +102,42 @@ def _package_modules(folder: Path) -> Iterator[Module]:
         yield from (module for modules in packages for module in modules)
 
 
+def top_module(folder: Path) -> Path | None:
+    """Returns the module that has a default name, or else the only script, unless that is a tool's or a placeholder."""
+    scripts = top_scripts(folder)
+    defaults = (find_module(folder, name) for name in DEFAULT_MODULES)
+    file = next(filter(None, defaults), scripts[0] if len(scripts) == 1 else None)
+    if file is None or _is_placeholder(file):
+        return None
+    if file.name not in TOOL_SCRIPTS:
+        return file
+    # A Flask project may make its app in manage.py, and a function may happen to have such a name.
+    names = DEFAULT_NAMES[1:] if has_main_guard(file) else DEFAULT_NAMES
+    return file if file.name in ("manage.py", "setup.py") and may_define(file, *names) else None
+
+
+def _other_scripts(folder: Path) -> Iterator[Module]:
+    """A script of any name may be the one that calls the factory, with the right settings."""
+    scripts = [file for file in [*_own_scripts(folder), folder / "manage.py"] if not file.name.startswith("test")]
+    files = [file for file in scripts if re.search(MAKES_APP, read_text(file))]
+    if len(files) > 1:
+        raise SeveralAppsError(folder, files)
+    yield from (Module(folder, file) for file in files)
+
+
 def likely_modules(folder: Path) -> Iterator[Module]:
     """The search goes only as far as it is followed, so the commonest layouts cost a few looks at the disk."""
     defaults = [file for name in DEFAULT_MODULES if (file := find_module(folder, name))]
-    last = [file for file in defaults[:1] if _is_placeholder(file)]
-    for file in defaults:
-        if file not in last:
-            yield Module(folder, file, allows_plain=file == defaults[0])
-
-    scripts = _own_scripts(folder)
-    if len(scripts) == 1 and not defaults:
-        text = read_text(scripts[0])
-        if re.search(DEFINES_MAIN, text) and "__main__" not in text:
-            yield Module(folder, scripts[0], allows_plain=True)
-        else:
-            last.append(scripts[0])
+    top = top_module(folder)
+    if top and (top in defaults or may_define(top, *DEFAULT_NAMES)):
+        yield Module(folder, top, allows_plain=True)
+    yield from (Module(folder, file) for file in defaults if file != top and not _is_placeholder(file))
 
     yield from _django_modules(folder)
+    scripts = _own_scripts(folder)
+    only = scripts if len(scripts) == 1 else []
     named = [folder / f"{name}.py" for name in OTHER_MODULES]
-    for file in dict.fromkeys([*named, *(scripts if len(scripts) == 1 else [])]):
-        if _has_app(file):
-            yield Module(folder, file, allows_plain=file in last)
+    yield from (Module(folder, file) for file in [*named, *only] if _has_app(file))
     yield from _package_modules(folder)
-    yield from (Module(folder, file, allows_plain=True) for file in last)
+    yield from _other_scripts(folder)
+    yield from (Module(folder, file, allows_plain=True) for file in defaults[:1] or only)

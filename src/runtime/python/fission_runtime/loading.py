@@ -17,7 +17,16 @@ from .lambda_function import serve_lambda
 from .layouts import Module, SeveralAppsError
 from .own_servers import without_own_servers
 from .protocol import AsgiApp, SpecializeRequest, WsgiApp
-from .shapes import FACTORY_NAMES, Target, as_app, default_callables, default_factory, default_target, target_of
+from .shapes import (
+    FACTORY_NAMES,
+    Target,
+    as_app,
+    default_callables,
+    default_factory,
+    default_target,
+    seems_factory,
+    target_of,
+)
 
 
 @dataclass
@@ -36,7 +45,9 @@ def _make_app(factory: Callable[[], object], filename: str) -> Target:
 
 
 def _call_if_factory(target: Target) -> Target:
-    """A plain function may be called `create_app` too. It then returns no app, or misses its request."""
+    """One that returns no app, or misses its request, is a plain function after all."""
+    if not seems_factory(target.function):
+        return target
     try:
         return as_app(target.function()) or target
     except RuntimeError as error:

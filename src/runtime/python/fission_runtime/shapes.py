@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Literal
 
 from .failures import FunctionFaultError
+from .sources import gives_reply, source_of
 
 #: A `plain` function takes nothing, and reads `flask.request`.
 Shape = Literal["plain", "wsgi", "asgi", "lambda"]
@@ -18,6 +21,7 @@ LAMBDA_NAMES = ("lambda_handler", "handler")
 FACTORY_NAMES = ("create_app", "make_app", "create_application", "get_app", "get_application")
 #: Objects of these classes are apps under any name. A router or a blueprint looks alike, but is only a part of one.
 APP_CLASSES = ("Starlette", "Flask", "Quart", "Litestar")
+ASGI_FRAMEWORKS = ("starlette", "quart", "litestar", "django.core.asgi")
 
 
 @dataclass
@@ -72,7 +76,26 @@ def _is_app_object(value: object) -> bool:
 def _starts_server(module: ModuleType, function: Callable[..., object]) -> bool:
     names = set(getattr(getattr(function, "__code__", None), "co_names", ()))
     runs_own_app = any(hasattr(module, name) for name in FACTORY_NAMES) and {"run", "serve"} & names
-    return "uvicorn" in names or bool(runs_own_app and names.intersection(FACTORY_NAMES))
+    return bool("uvicorn" in names or (runs_own_app and names.intersection(FACTORY_NAMES))) and not gives_reply(
+        function
+    )
+
+
+def _stands_alone(target: Target, app: object) -> bool:
+    """Beside an ASGI app, a `main` is often one of its routes or a program, and a handler only adapts it."""
+    if target.shape != "plain":
+        return target.shape == "wsgi"
+    function, source = target.function, source_of(target.function)
+    is_endpoint = any(getattr(route, "endpoint", None) is function for route in getattr(app, "routes", None) or ())
+    if is_endpoint or re.search(r"(?m)^@[\w.]+\((path=)?'[/']", source):
+        return False
+    return gives_reply(function) or bool(re.search(r"\brequest\.", source))
+
+
+def seems_factory(function: Callable[..., object]) -> bool:
+    """A plain function may be called `create_app` too, and must not run without a call."""
+    names_app = rf"({'|'.join(APP_CLASSES)})\b|get_[aw]sgi_application|\.(register_blueprint|init_app)\("
+    return bool(re.search(names_app, source_of(function))) or any(name in sys.modules for name in ASGI_FRAMEWORKS)
 
 
 def default_callables(module: ModuleType, signature: str | None) -> dict[str, Callable[..., object]]:
@@ -86,12 +109,19 @@ def default_target(module: ModuleType, signature: str | None, *, allows_plain: b
         shape = shape_of(function, name, signature)
         if shape and (shape != "plain" or (allows_plain and not _starts_server(module, function))):
             targets.append(Target(function, shape))
-    if signature == "lambda" and (handlers := [target for target in targets if target.shape == "lambda"]):
+    handlers = [target for target in targets if target.shape == "lambda"]
+    # An `app` that takes an event is a router of events, and the handler is what sets it up for a call.
+    named = [getattr(module, name, None) for name in LAMBDA_NAMES]
+    handlers.sort(key=lambda target: all(target.function is not each for each in named))
+    if signature == "lambda" and handlers:
         return handlers[0]
-    # Beside an app, a `main` is one of its routes or starts the development server, and a handler only adapts it.
-    apps = [target for target in targets if target.shape == "asgi" or hasattr(target.function, "wsgi_app")]
-    if apps or targets:
-        return (apps or targets)[0]
+    # Beside a Flask app, a `main` is one of its routes or starts the development server.
+    if flask_app := next((target for target in targets if hasattr(target.function, "wsgi_app")), None):
+        return flask_app
+    if app := next((target for target in targets if target.shape == "asgi"), None):
+        return targets[0] if _stands_alone(targets[0], app.function) else app
+    if targets:
+        return handlers[0] if targets[0].shape == "lambda" else targets[0]
     others = {id(value): value for value in vars(module).values() if _is_app_object(value)}
     return as_app(*others.values()) if len(others) == 1 else None
 
