@@ -47,6 +47,15 @@ describe('scripts', () => {
     expect(await printed()).toBe('1');
   });
 
+  it('fail the build if a step of the start script would lose its program', async () => {
+    const scripts = { start: 'tool migrate && node index.js' };
+    const files = { 'tool.tgz': tool, 'index.js': '' };
+    const manifest = { main: 'index.js', scripts, devDependencies: { tool: 'file:tool.tgz' } };
+    expect(JSON.stringify(await build({ ...files, 'package.json': manifest }))).toContain(
+      'Move its package to dependencies',
+    );
+  });
+
   it.each<ProjectFiles>([{ '.npmrc': 'ignore-scripts=true\r\n' }, { 'node_modules/a/index.js': '' }])(
     'of an install do not run with %j',
     async (files) => {

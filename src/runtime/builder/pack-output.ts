@@ -19,6 +19,8 @@ export function packOutput(root: string, file: string): void {
         // The header is made from this object, and the other bits follow the builder's umask.
         const stats = entry as Stats;
         stats.mode = (stats.mode & ~0o7777) | (stats.mode & 0o100 ? 0o755 : 0o644);
+        // Whether two files are one depends on how a package manager has installed them.
+        stats.nlink = 1;
         return true;
       },
       onWriteEntry: (entry) => makeLinkRelative(entry, root),
