@@ -56,6 +56,15 @@ describe('scripts', () => {
     );
   });
 
+  it.each([
+    ['npm run build:server && node index.js', 'client server'],
+    ['rm -f index.js && npm run build:server && yarn build && node index.js', 'server client'],
+  ])('include each compiling step of "%s" once, beside the build script', async (start, order) => {
+    const note = (word: string) => `node -e "fs.appendFileSync('index.js', 'process.stdout.write(\\' ${word}\\');')"`;
+    await built({ 'package.json': { scripts: { build: note('client'), 'build:server': note('server'), start } } });
+    expect(await printed()).toBe(order);
+  });
+
   it.each<ProjectFiles>([{ '.npmrc': 'ignore-scripts=true\r\n' }, { 'node_modules/a/index.js': '' }])(
     'of an install do not run with %j',
     async (files) => {
@@ -182,4 +191,15 @@ it('reads a package.json and a lock file as an editor on Windows saves them, bes
     'from package-lock.json',
   );
   expect(has('node_modules/a/index.js')).toBe(true);
+});
+
+it("refuses to pass over a member's lock file where the root has none", async () => {
+  const files = {
+    'package.json': { workspaces: ['api', 'lib'] },
+    'api/package.json': { name: 'api', dependencies: { lib: '*' } },
+    'api/package-lock.json': { lockfileVersion: 3 },
+    'lib/package.json': { name: 'lib', version: '1.0.0' },
+  };
+  const { code, output } = await build(files, { BUILD_WORKSPACE: 'api' });
+  expect([code, output]).toEqual([1, expect.stringContaining('api/package-lock.json cannot be used')]);
 });

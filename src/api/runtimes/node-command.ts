@@ -40,17 +40,43 @@ function withoutExec(words: string[]): string[] {
   return [program, ...rest, ...script];
 }
 
+/** The platform keeps the server running, so `pm2 start x.js -- ARGS` is `node x.js ARGS`. */
+function withoutSupervisor(words: string[]): string[] {
+  const [program = '', ...rest] = words;
+  if (!/^(pm2|pm2-runtime|forever)$/.test(program)) return words;
+  const [script = '', ...options] = rest[0] === 'start' ? rest.slice(1) : rest;
+  const isScript = /^(?!-).*(\.[cm]?[jt]s|\/\w+)$/.test(script) && !/ecosystem|\bconfig\./.test(script);
+  if (!isScript || options.some((word) => /^--(node-args|interpreter)/.test(word))) return words;
+  const at = options.indexOf('--');
+  return ['node', script, ...(program === 'forever' ? options : at < 0 ? [] : options.slice(at + 1))];
+}
+
+/** `dotenv -e a.env -- node x.js` is `node --env-file=a.env x.js`, which also starts if that file was not uploaded. */
+function splitEnvLoader(words: string[]): { words: string[]; envFiles: string[] } {
+  const [program = '', ...rest] = words;
+  const option = program === 'dotenv' ? '-e' : program === 'env-cmd' ? '-f' : undefined;
+  if (option === undefined) return { words, envFiles: [] };
+  const files: string[] = [];
+  // Of dotenv's files the first has the last word. env-cmd also reads other formats.
+  while (rest[0] === option && !/\.(json|[cm]?js)$/.test(rest[1] ?? '')) files.unshift(...rest.splice(0, 2).slice(1));
+  return { words: rest[0] === '--' ? rest.slice(1) : rest, envFiles: files.length > 0 ? files : ['.env'] };
+}
+
+export const goesToBackground = ({ words }: Step): boolean =>
+  /^(pm2|forever)$/.test(words[0] ?? '') && words.includes('start') && !words.includes('--no-daemon');
+
 /** Gives nothing for any other command, and for one that needs a shell. */
 export function parseNodeCommand(step: Step): NodeCommand | undefined {
   const written = withoutLogFormatter(step.words);
   if (!written.every(isLiteral)) return undefined;
-  const [program = '', ...words] = withoutExec(written.map(unquote));
+  const { words: inner, envFiles } = splitEnvLoader(written.map(unquote));
+  const [program = '', ...words] = withoutExec(withoutSupervisor(inner));
   const isRunner = DEVELOPMENT_RUNNER.test(program);
   if (program !== 'node' && !isRunner) return undefined;
   if (program === 'nest' && words.shift() !== 'start') return undefined;
   if (program === 'tsx' && words[0] === 'watch') words.shift();
 
-  const command: NodeCommand = { script: '', args: [], preloads: [], envFiles: [], flags: [] };
+  const command: NodeCommand = { script: '', args: [], preloads: [], envFiles, flags: [] };
   while (words[0]?.startsWith('-')) {
     const word = words.shift() ?? '';
     const [name = '', inline] = word.split(/=(.*)/s);

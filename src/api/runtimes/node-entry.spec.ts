@@ -65,6 +65,10 @@ describe('a start script', () => {
     ['nodemon src/server.js --exec babel-node', 'src/server.js'],
     ['nest start --watch', 'dist/main.js'],
     ['nest start', 'dist/src/main.js'],
+    ['yarn node server.js', 'server.js'],
+    ['pnpm tsx src/server.ts', 'src/server.js'],
+    ['pm2 start ./bin/www --name shop -i max', 'bin/www'],
+    ['forever start server.js', 'server.js'],
     ['tsc -p . && node dist/server.js', 'dist/server.js'],
   ])('"%s" loads %s', (start, file) => expect(started(start, [file, 'a.js'])).toEqual({ file, launch: PLAIN }));
 
@@ -79,6 +83,12 @@ describe('a start script', () => {
     ['NODE_OPTIONS="--import=./a.mjs" node x.js', { preloads: [{ specifier: './a.mjs', isImport: true }] }],
     ['node --env-file=.env --env-file b.env x.js', { envFiles: ['.env', 'b.env'] }],
     ['npx prisma migrate deploy && node x.js', { before: ['prisma migrate deploy'] }],
+    ['yarn prisma migrate deploy && node x.js', { before: ['prisma migrate deploy'] }],
+    ['pm2-runtime x.js -i 2 -- --quick', { args: ['--quick'] }],
+    ['dotenv -e a.env -e b.env -- node x.js', { envFiles: ['b.env', 'a.env'] }],
+    ['env-cmd node x.js', { envFiles: ['.env'] }],
+    ['NODE_ENV=development A=1 nodemon x.js', { variables: { A: '1' } }],
+    ['rm -rf dist && npm run build && rm -f a.pid && node x.js', { before: ['rm -f a.pid'] }],
     ['A=1 npm run serve -- --quick', { variables: { A: '1' }, args: ['--quick'] }],
     ['pnpm migrate && yarn serve', { before: ['node seed.js', 'echo "a && b"'] }],
     ['npm ci && npm run build && node --run serve', {}],
@@ -92,14 +102,22 @@ describe('a start script', () => {
     ['next start', 'next start'],
     ['PORT=3000 next start -p 3000', 'next start -p $PORT'],
     ['next build && next start -p ${PORT:-3000}', 'next start -p ${PORT:-3000}'],
-    ['cd web && node x.js', 'cd web && node x.js'],
+    ['cd web && tsx y.ts', 'cd web && node y.js'],
+    ['cd web && npm start', 'cd web && npm start'],
+    ['npm start --prefix web', 'npm start --prefix web'],
+    ['yarn next start', 'next start'],
     ['node --expose-gc x.js', 'node --expose-gc x.js'],
     ['tsx --conditions live x.ts', 'node --conditions live x.js'],
     ['A=$B node x.js', 'A=$B node x.js'],
     ['node seed.js; node x.js', 'node seed.js; node x.js'],
     ['npm start', 'npm start'],
   ])('"%s" is run as "%s"', (start, command) => {
-    expect(started(start, ['next.config.js', 'x.js', 'seed.js'])).toEqual({ command });
+    expect(started(start, ['next.config.js', 'x.js', 'seed.js', 'web/y.js'])).toEqual({ command });
+  });
+
+  test('does not run in the folder that an earlier script went to', () => {
+    const launch = { ...PLAIN, before: ['( cd db && node seed.js )'] };
+    expect(started('node x.js', ['x.js'], { prestart: 'cd db && node seed.js' })).toEqual({ file: 'x.js', launch });
   });
 
   test('gives way to start:prod only if it is for development', () => {
@@ -144,7 +162,16 @@ describe('with both main and start', () => {
   });
 
   test.each([
-    ['pm2 start lib.js', SERVER, 'pm2 is not installed'],
+    ['pm2', 'start ecosystem.config.js', 'in the background'],
+    ['react-scripts', 'start', 'a tool for development'],
+  ])('"%s %s" is not run, even if it is installed', (program, args, reason) => {
+    const entry = both(`${program} ${args}`, SERVER, { [`node_modules/.bin/${program}`]: '' });
+    expect(entry).toEqual({ file: 'lib.js', unused: expect.stringContaining(reason) });
+  });
+
+  test.each([
+    ['cd dist && node lib.js', SERVER, 'its file does not exist'],
+    ['pm2 start ecosystem.config.js', SERVER, 'pm2 is not installed'],
     ['wrangler dev', 'export default app;', 'wrangler is a tool for development'],
     ['node gone.js', SERVER, 'its file does not exist'],
     ['node --expose-gc lib.js', 'app.listen(3000);', 'lib.js does not read PORT'],

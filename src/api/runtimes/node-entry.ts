@@ -1,10 +1,11 @@
 // These rules say what a Node project runs when its function names no entrypoint. They look at files only through
 // `NodeProject`, so the CLI, the builder and the runtime can all ask.
-import { type NodeCommand, parseNodeCommand } from './node-command.js';
+import { goesToBackground, type NodeCommand, parseNodeCommand } from './node-command.js';
 import { compiledName, type PackageManifest } from './node-project.js';
 import { exportsHandler, handlesContext, listens, reexportedFile } from './node-source.js';
 import {
   isLiteral,
+  isSubshell,
   lineOf,
   quote,
   readStartScript,
@@ -44,8 +45,9 @@ export const SCRIPT = /\.[cm]?js$/;
 const CONFIG = /(^|\/)([^/]+\.(config|conf|setup)|\.[^/]+|gulpfile|gruntfile|knexfile|ormconfig)\.[cm]?js$/i;
 /** These change the shell itself, so what follows them needs that shell. */
 const SHELL_STATE = /^(cd|source|\.|export|set|unset|ulimit|umask|eval|if|for|while)$/;
-/** These imitate a platform on a developer's machine, or watch its files. */
-const NO_SERVER = /^(wrangler|vercel|netlify|serverless|sls|sam|firebase|fission|tsc)$/;
+/** These imitate a platform on a developer's machine, watch its files, or serve a front end from its source. */
+const NO_SERVER =
+  /^(wrangler|vercel|netlify|serverless|sls|sam|firebase|fission|tsc|react-scripts|vue-cli-service|vite|ng|parcel|webpack(-dev-server)?)$/;
 const ALWAYS_THERE = /^(node|sh|bash|cd|source|\.|npm)$|\//;
 
 /** Finds a script as `require` would, or the one that the builder has compiled from it. */
@@ -114,20 +116,25 @@ function fastifyCommand({ words }: Step): (NodeCommand & { program: string }) | 
   return script ? { program: 'fastify-cli/cli.js', script, args, preloads: [], envFiles: [], flags: [] } : undefined;
 }
 
-function fileOf(project: NodeProject, { script }: NodeCommand): string | undefined {
+/** Returns the file's path from the folder that the step runs in. */
+function fileOf(project: NodeProject, { script }: NodeCommand, { folder }: Step): string | undefined {
+  if (folder)
+    return /^\.\/?$/.test(script) ? '.' : findScript({ isFile: (file) => project.isFile(folder + file) }, script);
   return /^\.\/?$/.test(script) ? findMainFile(project) : findOutput(project, script);
 }
 
 /** Development tools are not installed, so Node runs what the builder has compiled in their place. */
 function shellLine(project: NodeProject, step: Step): string {
   const command = parseNodeCommand(step);
-  const file = command && fileOf(project, command);
+  const file = command && fileOf(project, command, step);
   if (!command || !file) return lineOf(step);
   const preloads = command.preloads.flatMap(({ specifier, isImport }) => [
     isImport ? '--import' : '-r',
     compiledName(specifier),
   ]);
-  const envFiles = command.envFiles.filter((name) => project.isFile(name)).map((name) => `--env-file=${name}`);
+  const envFiles = command.envFiles
+    .filter((name) => project.isFile((step.folder ?? '') + name))
+    .map((name) => `--env-file=${name}`);
   return lineOf({
     ...step,
     words: ['node', ...command.flags, ...envFiles, ...preloads, file, ...command.args].map(quote),
@@ -135,8 +142,8 @@ function shellLine(project: NodeProject, step: Step): string {
 }
 
 function asCommand(project: NodeProject, { steps }: StartScript): NodeEntry {
-  const lines = steps.map(({ words, variables }) =>
-    shellLine(project, { words, variables: variables.filter((word) => !/^PORT=\d+$/.test(word)) }),
+  const lines = steps.map((step) =>
+    shellLine(project, { ...step, variables: step.variables.filter((word) => !/^PORT=\d+$/.test(word)) }),
   );
   // The platform chooses the port.
   const server = lines.pop()?.replace(/( -p | --port[ =])\d+(?= |$)/, '$1$$PORT');
@@ -146,15 +153,17 @@ function asCommand(project: NodeProject, { steps }: StartScript): NodeEntry {
 function asFile(project: NodeProject, { steps }: StartScript, server: Step): NodeEntry | 'missing' | undefined {
   const command: (NodeCommand & { program?: string }) | undefined = parseNodeCommand(server) ?? fastifyCommand(server);
   if (!command) return undefined;
-  const file = fileOf(project, command);
+  const file = fileOf(project, command, server);
   if (!file) return 'missing';
   const earlier = steps.slice(0, -1);
   const needsShell =
     !server.variables.every((word) => isLiteral(word) && !/^NODE_(PATH|EXTRA_CA_CERTS)=/.test(word)) ||
-    earlier.some(
-      ({ words }) =>
-        SHELL_STATE.test(words[0] ?? '') || words.some((word) => /[;&(]|\|\|/.test(word) && !isLiteral(word)),
-    );
+    earlier
+      .filter((step) => !isSubshell(step))
+      .some(
+        ({ words }) =>
+          SHELL_STATE.test(words[0] ?? '') || words.some((word) => /[;&(]|\|\|/.test(word) && !isLiteral(word)),
+      );
   const variables = Object.fromEntries(
     server.variables.map((word) => unquote(word).split(/=(.*)/s, 2) as [string, string]),
   );
@@ -179,6 +188,7 @@ function obstacle(project: NodeProject, server: Step, main: string): string | un
   if (NO_SERVER.test(program)) return `${program} is a tool for development`;
   const installed = project.hasProgram?.(program) ?? project.isFile(`node_modules/.bin/${program}`);
   if (!installed && !ALWAYS_THERE.test(program) && !parseNodeCommand(server)) return `${program} is not installed`;
+  if (goesToBackground(server)) return `${program} would put the server in the background`;
   const source = project.read(main);
   const ignoresPort = listens(source) && !/env\W+PORT\b|\bPORT\b.*\}\s*=\s*process\.env/.test(source);
   return ignoresPort && !/\.fork\(/.test(source) ? `${main} does not read PORT` : undefined;
@@ -226,12 +236,11 @@ export function findNodeEntry(project: NodeProject): NodeEntry | undefined {
  * not they exist. The builder must compile those that are TypeScript, and the CLI must upload those that are not built.
  */
 export function namedFiles(manifest: PackageManifest): string[] {
-  const commands = (readStartScript(manifest)?.steps ?? []).map(
-    (step) => parseNodeCommand(step) ?? fastifyCommand(step),
-  );
-  const started = commands.reverse().flatMap((command) => {
+  const started = (readStartScript(manifest)?.steps ?? []).toReversed().flatMap((step) => {
+    const command = parseNodeCommand(step) ?? fastifyCommand(step);
     const preloads = (command?.preloads ?? []).map(({ specifier }) => specifier).filter((name) => name.startsWith('.'));
-    return command && command.script !== '.' ? [command.script, ...preloads] : preloads;
+    const files = command && command.script !== '.' ? [command.script, ...preloads] : preloads;
+    return files.map((file) => (step.folder ?? '') + file);
   });
   return [...started, mainOf(manifest), exportsOf(manifest)].filter((name) => name !== undefined);
 }

@@ -27,6 +27,10 @@ export const listens = (file: string): boolean => /\.listen\s*\(|\bserve\)?\s*\(
 export const alwaysListens = (file: string): boolean =>
   listens(file) && !/\bif\b.{0,200}process\.env/.test(ownCode(file));
 
+/** Tells whether a file takes its port from PORT, and not only if some other setting is absent. */
+export const readsPort = (file: string): boolean =>
+  /(?<!(?:\|\||\?| :)\s*)\bprocess\.env(?:\.|\[['"])PORT\b|\bPORT\b.*\}\s*=\s*process\.env/.test(ownCode(file));
+
 /** This matches where a file asks if it is the program that Node was started with. */
 const MAIN_CHECK =
   /require\.main\b|module\.parent|process\.mainModule|import\.meta\.main|\bargv\[1\]|\b(?:es|is)Main\(/;

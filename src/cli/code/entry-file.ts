@@ -20,6 +20,9 @@ export function manifestIn(folder: string): PackageManifest {
   }
 }
 
+/** An ignored script anywhere else may well hold private settings. */
+const OUTPUT_FOLDER = /(^|\/)(dist|build|out|lib|\.output)\//;
+
 /** Returns the files that the Node runtime would start a project from, with the main one first. */
 function startedFiles(root: string): string[] {
   const manifest = manifestIn(root);
@@ -31,11 +34,13 @@ function startedFiles(root: string): string[] {
   });
   const named = namedFiles(manifest);
   // Without a name in package.json, the runtime would take a lone script, which Git may ignore for a good reason.
-  return named.length > 0 && entry && 'file' in entry ? [entry.file, ...named] : named;
+  const files = named.length > 0 && entry && 'file' in entry ? [entry.file, ...named] : named;
+  // Beside a main file, a script that only `start` names may be the developer's own way to try it.
+  const mains = namedFiles({ ...manifest, scripts: {} });
+  const hasMain = firstFile(root, [...mains, 'index', 'src/index']) !== undefined;
+  return hasMain ? files.filter((file) => OUTPUT_FOLDER.test(file) || mains.includes(file)) : files;
 }
 
-/** An ignored script anywhere else may well hold private settings. */
-const OUTPUT_FOLDER = /(^|\/)(dist|build|out|lib|\.output)\//;
 const RELATIVE_IMPORT = /\b(?:require|import|from)\s*\(?\s*['"](\.\.?\/[^'"]+)['"]/g;
 
 function firstFile(root: string, stems: unknown[]): string | undefined {

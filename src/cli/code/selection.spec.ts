@@ -113,3 +113,15 @@ test.each([
   const { files } = select({ 'package.json': json(manifest), '.gitignore': 'dist', 'dist/main.js': '' }, '.', options);
   expect(files.includes('dist/main.js')).toBe(isUploaded);
 });
+
+test.each([
+  ['index.js', 'local.js', {}],
+  ['src/index.ts', 'local.ts', {}],
+  ['api.js', 'local.js', { main: 'api.js' }],
+])('beside %s, a %s that Git ignores stays private though the start script runs it', (main, local, manifest) => {
+  const { files } = select({
+    'package.json': json({ ...manifest, scripts: { start: `tsx ${local}` } }),
+    ...{ '.gitignore': 'local.*', [main]: 'app.listen(80);', [local]: 'process.env.KEY = "private";' },
+  });
+  expect(files).toEqual(['.gitignore', main, 'package.json'].sort());
+});

@@ -147,6 +147,13 @@ test('the runtime closes a Fastify app that it has started', async () => {
   expect(await stop(await serve(code))).toEqual([0, 'closed']);
 });
 
+test('an app that is slow to listen on PORT is not taken for the server of its metrics', async () => {
+  const runtime = await serve(`const { createServer } = require('node:http');
+    createServer((req, res) => res.end('metrics')).listen(9464);
+    setTimeout(() => createServer((req, res) => res.end('app')).listen(process.env.PORT || 3000), 100);`);
+  expect((await runtime.call()).text).toBe('app');
+});
+
 test('of two servers, the one on PORT gets the calls', async () => {
   const runtime = await serve(`const { createServer } = require('node:http');
     createServer((req, res) => res.end('metrics')).listen(9464);

@@ -36,8 +36,8 @@ export interface Project extends BuildSettings {
   served: Package[];
   /** The node_modules came with the source, so nothing is installed. */
   hasPackages: boolean;
-  /** An app without a `build` script may compile itself in its `start` script, with this line for the shell. */
-  startBuild: string | undefined;
+  /** The app compiles itself in its `start` script, with these lines for the shell. */
+  startBuilds: string[];
   /** This folder is beside the project, and is removed after the build. */
   scratch: string;
 }
@@ -72,10 +72,9 @@ export function readProject(root: string, scratch: string, settings: BuildSettin
   // A root that is served itself may load any member by its path. If it has a build, that knows which ones to build.
   const used = app === top ? [...members, top] : [app];
   const hasBuild = (buildCommand ?? scriptOf(app.manifest, 'build')) !== undefined;
-  const builds = hasBuild || hasCommand || entrypoint ? undefined : readStartScript(app.manifest)?.builds;
   return {
     ...{ ...settings, root, top, app, members, scratch },
-    startBuild: builds && builds.length > 0 ? builds.join(' && ') : undefined,
+    startBuilds: hasCommand || entrypoint ? [] : (readStartScript(app.manifest)?.builds ?? []),
     built: withSiblings(members, hasBuild ? [app] : used, { dev: true }),
     served: withSiblings(members, used, { dev: false }),
     hasPackages: existsSync(path.join(root, 'node_modules')) && (listsPackages(top.manifest) || members.length > 0),

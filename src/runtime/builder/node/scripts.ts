@@ -13,6 +13,8 @@ import { run } from './run.js';
 /** A dependency's script learns from these variables where the project is. */
 const READS_PROJECT = /\b(INIT_CWD|PROJECT_CWD|npm_config_local_prefix)\b/;
 
+const CALLS_BUILD = /^(npm|pnpm|yarn|node) (run |run-script |--run )?build$/;
+
 type Script = [name: string, line: string];
 
 function installScripts(folder: string, manifest: PackageManifest, names = INSTALL_SCRIPTS): Script[] {
@@ -31,9 +33,9 @@ function withInstallScripts(project: Project): Package[] {
   return [top, ...built].filter(({ folder, manifest }) => installScripts(path.join(root, folder), manifest).length > 0);
 }
 
-export function hasOwnBuild({ app, buildCommand, startBuild, hasPackages }: Project, one: Package): boolean {
+export function hasOwnBuild({ app, buildCommand, startBuilds, hasPackages }: Project, one: Package): boolean {
   if (one === app && buildCommand !== undefined) return true;
-  return !hasPackages && (scriptOf(one.manifest, 'build') ?? (one === app ? startBuild : undefined)) !== undefined;
+  return !hasPackages && (scriptOf(one.manifest, 'build') !== undefined || (one === app && startBuilds.length > 0));
 }
 
 export const runsScripts = (project: Project): boolean =>
@@ -82,17 +84,22 @@ export class ScriptRunner {
   }
 
   private async build(one: Package): Promise<void> {
-    const { root, app, buildCommand, startBuild } = this.project;
+    const { app, buildCommand, startBuilds } = this.project;
     if (one === app && buildCommand !== undefined) {
       console.log(`Running the build command: ${buildCommand}`);
       const failure = await this.shell(one, ['build', buildCommand]);
       if (failure) throw new Error(`The function's build command ${failure}.`);
       return;
     }
-    if (one === app && startBuild !== undefined) {
-      await this.runScript(one, ['start', startBuild]);
-      return;
-    }
+    const script = scriptOf(one.manifest, 'build');
+    const isScript = (line: string): boolean => line === script || CALLS_BUILD.test(line);
+    const lines = one === app ? startBuilds : [];
+    if (script !== undefined && !lines.some(isScript)) await this.runBuildScript(one);
+    for (const line of lines) await (isScript(line) ? this.runBuildScript(one) : this.runScript(one, ['start', line]));
+  }
+
+  private async runBuildScript(one: Package): Promise<void> {
+    const { root, app } = this.project;
     console.log(`Running the "build" script of ${manifestFile(one)}.`);
     const cwd = path.join(root, one.folder);
     const { failure } = await runManager(this.project, this.manager, ['run', 'build'], { cwd });

@@ -35,13 +35,22 @@ export class ListenTakeover {
     http.Server.prototype.listen = listen;
   }
 
-  /** Waits until a server has been taken, for as long as the app is `working` toward that. */
-  async waitForServer(working: () => boolean, ms: number): Promise<void> {
-    if (this.server) return;
+  /** Tells whether the app's server has been taken. If that is to be `onPort`, any other is for metrics or the like. */
+  hasServer(onPort: boolean): boolean {
+    return this.server !== undefined && (this.isOnPort || !onPort || process.env['PORT'] === undefined);
+  }
+
+  /** Waits until the app's server has been taken, for as long as the app is `working` toward that. */
+  async waitForServer(working: () => boolean, ms: number, onPort: boolean): Promise<void> {
+    if (this.hasServer(onPort)) return;
     const deadline = Date.now() + ms;
     // Between two looks at the app's work, a cold call would wait for nothing.
-    const taken = new Promise<void>((resolve) => (this.onTaken = resolve));
-    await Promise.race([taken, waitWhile(() => !this.server && working(), deadline)]);
+    const taken = new Promise<void>((resolve) => {
+      this.onTaken = () => {
+        if (this.hasServer(onPort)) resolve();
+      };
+    });
+    await Promise.race([taken, waitWhile(() => !this.hasServer(onPort) && working(), deadline)]);
   }
 
   /** From now on, other servers really listen. */

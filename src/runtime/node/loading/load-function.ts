@@ -1,7 +1,14 @@
 import type { Server } from 'node:http';
 import { RUNTIME_PORT, type SpecializeRequest } from '../../../api/protocol/runtime.js';
 import type { Signature } from '../../../api/resources/defaults.js';
-import { alwaysListens, kindOfFunction, listens, ownCode, roleOfFile } from '../../../api/runtimes/node-source.js';
+import {
+  alwaysListens,
+  kindOfFunction,
+  listens,
+  ownCode,
+  readsPort,
+  roleOfFile,
+} from '../../../api/runtimes/node-source.js';
 import { path } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Packs } from '../pack/packs.js';
@@ -43,7 +50,7 @@ function isReady({ handler, role, source, isStarted, takeover }: LoadedFile): bo
   const shape = recognize(handler);
   // Only its server can give a Hono app WebSockets, and an app that will listen may still be adding routes.
   if (shape === 'fetch') return !takeover.server?.listenerCount('upgrade');
-  if (!isFunction(handler) || shape) return takeover.server !== undefined || !alwaysListens(source);
+  if (!isFunction(handler) || shape) return takeover.hasServer(readsPort(source)) || !alwaysListens(source);
   const kind = kindOfFunction(String(handler), ownCode(source));
   if (kind === 'factory' || kind === 'starter' || kind === 'plugin') return false;
   return kind === 'handler' || !(isStarted && listens(source));

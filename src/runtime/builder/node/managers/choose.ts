@@ -62,10 +62,21 @@ function checkAgreement({ root, built }: Project, [first, ...others]: [LockFile,
   }
 }
 
+const locksIn = (folder: string): LockFile[] =>
+  (Object.keys(LOCK_FILES) as LockFile[]).filter((file) => existsSync(path.join(folder, file)));
+
 function chooseLock(project: Project, declared: Named): LockFile | undefined {
-  const found = (Object.keys(LOCK_FILES) as LockFile[]).filter((file) => existsSync(path.join(project.root, file)));
+  const { root, app } = project;
+  const found = locksIn(root);
   const [first, ...others] = found;
-  if (first === undefined) return undefined;
+  if (first === undefined) {
+    const [unread] = locksIn(path.join(root, app.folder));
+    if (unread === undefined) return undefined;
+    throw new Error(
+      `${app.folder}/${unread} cannot be used, since a monorepo is installed from its root, which has no lock file. ` +
+        `Run "${LOCK_FILES[unread]} install" there, and deploy again.`,
+    );
+  }
   const own = found.find((file) => LOCK_FILES[file] === (declared?.name ?? impliedManager(project)));
   if (own) return own;
   if (declared) {
