@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { exportsHandler, kindOfFunction } from './node-source.js';
+import { exportsHandler, kindOfFunction, listensOnPort } from './node-source.js';
 
 test.each([
   ['factory', 'function build(opts = {}) { const app = Fastify(opts); app.get("/", () => 1); return app }'],
@@ -41,3 +41,11 @@ test.each([
   [false, 'function now() {}\nfunction add(a, b) {}\nmodule.exports = { now, add };'],
   [false, 'module.exports = async function (fastify, opts) {};'],
 ])('it is %s that this exports a handler: %s', (expected, source) => expect(exportsHandler(source)).toBe(expected));
+
+test.each([
+  ['await app.listen(process.env.PORT ?? 3000);', true],
+  ['const port = Number(process.env.PORT) || 3000; app.listen({ port });', true],
+  ['const { PORT = 3000 } = process.env; app.listen(PORT);', true],
+  ['const PORT = process.env.PORT || 3000; app.listen(3000, () => console.log(PORT));', false],
+  ['app.listen(config.port || process.env.PORT);', false],
+])('%s listens on PORT: %s', (source, expected) => expect(listensOnPort(source)).toBe(expected));

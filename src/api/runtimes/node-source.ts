@@ -27,9 +27,18 @@ export const listens = (file: string): boolean => /\.listen\s*\(|\bserve\)?\s*\(
 export const alwaysListens = (file: string): boolean =>
   listens(file) && !/\bif\b.{0,200}process\.env/.test(ownCode(file));
 
-/** Tells whether a file takes its port from PORT, and not only if some other setting is absent. */
-export const readsPort = (file: string): boolean =>
-  /(?<!(?:\|\||\?| :)\s*)\bprocess\.env(?:\.|\[['"])PORT\b|\bPORT\b.*\}\s*=\s*process\.env/.test(ownCode(file));
+/** This matches PORT, unless it counts only when some other setting is absent. */
+const PORT = /(?<!(?:\|\||\?| :)\s*)\bprocess\.env(?:\.|\[['"])PORT\b/.source;
+
+/** Tells whether a file hands PORT to `listen`, by itself or in a variable. */
+export function listensOnPort(file: string): boolean {
+  const source = ownCode(file);
+  if (!source.includes('PORT')) return false;
+  const names = [...source.matchAll(new RegExp(`\\b(\\w+)\\s*=[^;\\n]{0,40}?${PORT}`, 'g'))].map(([, name]) => name);
+  if (/\bPORT\b[^}]{0,200}\}\s*=\s*process\.env\b/.test(source)) names.push('PORT');
+  const values = [PORT, ...names.map((name = '') => `(?<![.\\w])${name}\\b`)];
+  return new RegExp(`\\.listen\\([^,;)]{0,40}?(?:${values.join('|')})`).test(source);
+}
 
 /** This matches where a file asks if it is the program that Node was started with. */
 const MAIN_CHECK =

@@ -119,7 +119,8 @@ export class DeployedFolder {
     if (rules) return rules;
     rules = ignore({ ignorecase: false, allowRelativePaths: true });
     if (folder === '') rules.add(LEFT_OUT).add(this.selection.remade);
-    if (folder === this.selection.app) rules.add(LEFT_OUT.filter((pattern) => pattern.startsWith('/')));
+    const isPackage = folder === this.selection.app || this.selection.needs?.paths.includes(folder);
+    if (isPackage) rules.add(LEFT_OUT.filter((pattern) => pattern.startsWith('/')));
     const file = path.join(this.root, folder, IGNORE_FILE);
     if (existsSync(file)) rules.add(parseIgnoreFile(readText(file).normalize(), file));
     this.rules.set(folder, rules);

@@ -37,7 +37,7 @@ const NEEDED = {
 const MONOREPO = {
   ...NEEDED,
   ...Object.fromEntries(
-    'README.md .env .git/HEAD config/other.json vendor/u.tgz node_modules/x/a.js apps/api/.env apps/api/fission.yaml apps/api/node_modules/x/a.js apps/api/a.log libs/a/key.pem'
+    'README.md .env .git/HEAD config/other.json vendor/u.tgz node_modules/x/a.js apps/api/.env apps/api/fission.yaml apps/api/node_modules/x/a.js apps/api/a.log libs/a/key.pem libs/a/fission.yaml'
       .split(' ')
       .map((name) => [name, '']),
   ),

@@ -1,6 +1,6 @@
 // This file finds the app of a file that exports no handler as such: it listens, or exports what leads to an app.
 import type { Signature } from '../../../api/resources/defaults.js';
-import { type FileRole, kindOfFunction, listens, ownCode, readsPort } from '../../../api/runtimes/node-source.js';
+import { type FileRole, kindOfFunction, listens, listensOnPort, ownCode } from '../../../api/runtimes/node-source.js';
 import { modules } from '../builtins.js';
 import { describeError, FunctionFault } from '../logs/describe-error.js';
 import { watchBackgroundWork } from '../server/wait.js';
@@ -118,7 +118,8 @@ async function makeApp(candidate: unknown, file: LoadedFile): Promise<unknown> {
   const made: unknown = await (kind === 'factory' || kind === 'starter'
     ? callFactory(candidate as AnyFunction, file)
     : candidate);
-  if (kind === 'starter') await file.takeover.waitForServer(working, LISTEN_WAIT_MS.expected, readsPort(file.source));
+  if (kind === 'starter')
+    await file.takeover.waitForServer(working, LISTEN_WAIT_MS.expected, listensOnPort(file.source));
   return isApp(made) ? made : (member(made, 'app') ?? made);
 }
 
@@ -129,7 +130,11 @@ export async function findApp(file: LoadedFile, mayListen: boolean): Promise<Ser
   const isExpected =
     candidate === undefined || role === 'guarded' || isStarted || kindOf(candidate, file) === 'starter';
   if (mayListen && (isExpected || listens(source))) {
-    await takeover.waitForServer(file.working, LISTEN_WAIT_MS[isExpected ? 'expected' : 'possible'], readsPort(source));
+    await takeover.waitForServer(
+      file.working,
+      LISTEN_WAIT_MS[isExpected ? 'expected' : 'possible'],
+      listensOnPort(source),
+    );
   }
   const app = mayListen && takeover.server ? undefined : await makeApp(candidate, file);
   if (mayListen && takeover.server) return { handler: undefined };

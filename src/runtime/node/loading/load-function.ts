@@ -6,7 +6,7 @@ import {
   kindOfFunction,
   listens,
   ownCode,
-  readsPort,
+  listensOnPort,
   roleOfFile,
 } from '../../../api/runtimes/node-source.js';
 import { path } from '../builtins.js';
@@ -50,7 +50,7 @@ function isReady({ handler, role, source, isStarted, takeover }: LoadedFile): bo
   const shape = recognize(handler);
   // Only its server can give a Hono app WebSockets, and an app that will listen may still be adding routes.
   if (shape === 'fetch') return !takeover.server?.listenerCount('upgrade');
-  if (!isFunction(handler) || shape) return takeover.hasServer(readsPort(source)) || !alwaysListens(source);
+  if (!isFunction(handler) || shape) return takeover.hasServer(listensOnPort(source)) || !alwaysListens(source);
   const kind = kindOfFunction(String(handler), ownCode(source));
   if (kind === 'factory' || kind === 'starter' || kind === 'plugin') return false;
   return kind === 'handler' || !(isStarted && listens(source));
