@@ -5,7 +5,6 @@ import { isInPackages } from '../../api/runtimes/index.js';
 import { badInput } from '../failure.js';
 import { readText } from '../input/text-file.js';
 import { GitIgnore } from './git.js';
-import type { MemberNeeds } from './monorepo.js';
 
 export const IGNORE_FILE = '.fissionignore';
 
@@ -17,6 +16,13 @@ const LEFT_OUT = [
 
 const isWithin = (file: string, folder: string): boolean => `${file}/`.startsWith(`${folder}/`);
 
+export interface MemberNeeds {
+  /** These files and folders are uploaded. */
+  paths: string[];
+  /** These members are not, even if they lie in one of those folders. */
+  otherMembers: string[];
+}
+
 interface Selection {
   /** The function runs in this folder, which is `.` unless it has a workspace. */
   app: string;
@@ -25,7 +31,7 @@ interface Selection {
   /** These files are run, so the build output that they lie in is deployed even if Git ignores it. */
   entries: string[];
   /** Of a monorepo, only what one member needs is deployed. */
-  needs?: Pick<MemberNeeds, 'paths' | 'otherMembers'> | undefined;
+  needs?: MemberNeeds | undefined;
   /** The deploy reads these files for its settings, and they may hold secrets. */
   leaveOut: string[];
 }

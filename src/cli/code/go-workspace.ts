@@ -4,7 +4,7 @@ import path from 'node:path';
 import { globSync } from 'tinyglobby';
 import { leadsOutside } from '../../api/runtimes/node-workspaces.js';
 import { withSlashes } from './git.js';
-import type { MemberNeeds } from './monorepo.js';
+import type { MemberNeeds } from './folder.js';
 
 export const GO_MOD = 'go.mod';
 const GO_WORK = 'go.work';
@@ -50,7 +50,7 @@ function importsFrom(module: string, other: string): boolean {
 }
 
 /** `packages` are the module, and those that it imports. Of the other modules, Go reads only the go.mod and go.sum. */
-export function goNeedsOf(top: string, member: string): Omit<MemberNeeds, 'packages'> & { packages: string[] } {
+export function goNeedsOf(top: string, member: string): MemberNeeds & { packages: string[] } {
   const root = path.resolve(top);
   const listed = [path.join(root, member), ...foldersIn(root, GO_WORK)];
   const all = [...new Set(listed.flatMap((one) => [one, ...foldersIn(one, GO_MOD)]))];

@@ -19,6 +19,7 @@ import {
   dependenciesOf,
   withSiblings,
 } from '../../api/runtimes/node-workspaces.js';
+import type { MemberNeeds } from './folder.js';
 import { withSlashes } from './git.js';
 import { PYPROJECT, uvMembers } from './uv-workspace.js';
 
@@ -79,16 +80,12 @@ function pathsInScript(root: string, members: Package[], folder: string, line: s
     });
 }
 
-export interface MemberNeeds {
+export interface NodeNeeds extends MemberNeeds {
   /** These are the member, and the siblings that it or the root depends on. */
   packages: Package[];
-  /** These files and folders are uploaded. */
-  paths: string[];
-  /** These members are not, even if they lie in one of those folders. */
-  otherMembers: string[];
 }
 
-export function needsOf(root: string, workspace: string, buildCommand = ''): MemberNeeds {
+export function needsOf(root: string, workspace: string, buildCommand = ''): NodeNeeds {
   const members = readMembers(root);
   const top = { folder: '.', manifest: readManifest(root) ?? {} };
   // An install would ask the registry for any sibling that is missing, so those that the root names are needed too.

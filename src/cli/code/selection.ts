@@ -11,7 +11,7 @@ import { badInput } from '../failure.js';
 import { entryFiles, manifestIn } from './entry-file.js';
 import { DeployedFolder } from './folder.js';
 import { GO_MOD, goNeedsOf, goRootAround } from './go-workspace.js';
-import { isMonorepo, type MemberNeeds, monorepoAround, needsOf } from './monorepo.js';
+import { isMonorepo, monorepoAround, needsOf } from './monorepo.js';
 import { PYPROJECT, uvMembers, uvNeedsOf } from './uv-workspace.js';
 
 /** These stand in for node_modules in a project that uses Yarn's Plug'n'Play. */
@@ -114,7 +114,7 @@ function select(source: string, options: CodeOptions): Selected {
   if (build && app !== '.' && uvMembers(root).includes(app)) return selectMember(root, app, PYPROJECT, options);
   if (build && app !== '.' && existsSync(path.join(root, app, GO_MOD))) return selectMember(root, app, GO_MOD, options);
   const members = build && isMonorepo(root) ? memberFolders(root) : [];
-  const needs: MemberNeeds | undefined = members.includes(app) ? needsOf(root, app, buildCommand) : undefined;
+  const needs = members.includes(app) ? needsOf(root, app, buildCommand) : undefined;
   const packages = needs?.packages.map(({ folder }) => folder) ?? [app, ...members];
 
   const installs = BUILDERS.filter(

@@ -5,7 +5,7 @@ import { parse } from 'smol-toml';
 import { globSync } from 'tinyglobby';
 import type { JsonObject } from '../../api/json.js';
 import { isFile, leadsOutside, objectOf, parseProjectFile, stringsIn } from '../../api/runtimes/node-workspaces.js';
-import type { MemberNeeds } from './monorepo.js';
+import type { MemberNeeds } from './folder.js';
 
 export const PYPROJECT = 'pyproject.toml';
 const HAS_WORKSPACE = /^\s*(\[tool\.uv\.)?workspace\b/m;
@@ -40,7 +40,7 @@ function pathsAmong(root: string, folder: string, texts: string[]): string[] {
 }
 
 /** `packages` are the member, and the siblings that it depends on. */
-export function uvNeedsOf(root: string, member: string): Omit<MemberNeeds, 'packages'> & { packages: string[] } {
+export function uvNeedsOf(root: string, member: string): MemberNeeds & { packages: string[] } {
   const projects = new Map(['.', ...uvMembers(root)].map((folder) => [folder, readPyproject(root, folder)]));
   const packages = new Set([member]);
   const paths = new Set(['uv.lock', 'uv.toml']);

@@ -166,3 +166,12 @@ describeWith('python', "another tool's lock file", () => {
     expect(installed()).toEqual(['rates-1.0']);
   });
 });
+
+testWith('python', 'a lone script beside an app in a package is not taken for the function unasked', async () => {
+  const files = {
+    'seed.py': 'def main():\n    pass\n\nif __name__ == "__main__":\n    main()\n',
+    'shop/main.py': 'app = FastAPI()\n',
+  };
+  expect(await refusal(files)).toContain('serve the app in shop/main.py, or to run seed.py');
+  await build(files, { BUILD_ENTRYPOINT: 'shop.main:app' });
+});

@@ -10,6 +10,7 @@ from pathlib import Path
 from .build_command import run_build_command
 from .bytecode import compile_modules
 from .cache import Cache
+from .entry import check_entry
 from .managers.choice import choose_manager
 from .packages import PACKAGES_FOLDER, Packages
 from .steps import BuildError, say
@@ -24,6 +25,8 @@ def build(source: Path, output: Path) -> None:
         shutil.copyfile(file, output)
         return
     folder = _project_folder(source)
+    if not os.environ.get("BUILD_ENTRYPOINT") and not os.environ.get("BUILD_HAS_COMMAND"):
+        check_entry(folder)
     shutil.copytree(source, output, symlinks=True, dirs_exist_ok=True)
     packages = output / PACKAGES_FOLDER
     with tempfile.TemporaryDirectory() as temporary:
