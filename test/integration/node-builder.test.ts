@@ -47,24 +47,6 @@ describe('scripts', () => {
     expect(await printed()).toBe('1');
   });
 
-  it('fail the build if a step of the start script would lose its program', async () => {
-    const scripts = { start: 'tool migrate && node index.js' };
-    const files = { 'tool.tgz': tool, 'index.js': '' };
-    const manifest = { main: 'index.js', scripts, devDependencies: { tool: 'file:tool.tgz' } };
-    expect(JSON.stringify(await build({ ...files, 'package.json': manifest }))).toContain(
-      'Move its package to dependencies',
-    );
-  });
-
-  it.each([
-    ['npm run build:server && node index.js', 'client server'],
-    ['rm -f index.js && npm run build:server && yarn build && node index.js', 'server client'],
-  ])('include each compiling step of "%s" once, beside the build script', async (start, order) => {
-    const note = (word: string) => `node -e "fs.appendFileSync('index.js', 'process.stdout.write(\\' ${word}\\');')"`;
-    await built({ 'package.json': { scripts: { build: note('client'), 'build:server': note('server'), start } } });
-    expect(await printed()).toBe(order);
-  });
-
   it.each<ProjectFiles>([{ '.npmrc': 'ignore-scripts=true\r\n' }, { 'node_modules/a/index.js': '' }])(
     'of an install do not run with %j',
     async (files) => {

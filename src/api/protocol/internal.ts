@@ -76,6 +76,7 @@ export interface CodeManifest extends VersionRef, Checksum {
   signature?: Signature;
   workspace?: string;
   command?: string[];
+  ignoresStartScript?: boolean;
   /** This merges the function's secrets and `env` or, for a build, the builder's secrets and `parameters`. */
   env: Record<string, string>;
   requestsPerInstance: number;

@@ -46,6 +46,8 @@ export interface SpecializeRequest {
     workspace?: string | undefined;
     /** This program is the function, and serves HTTP on the port in `PORT`. */
     command?: string[] | undefined;
+    /** The code was stored by a release that ran no `start` script, so its main file is loaded as it was then. */
+    ignoresStartScript?: boolean | undefined;
     env: Record<string, string>;
     requestsPerInstance: number;
     timeoutSeconds: number;

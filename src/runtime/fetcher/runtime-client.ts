@@ -57,12 +57,12 @@ export class RuntimeClient extends Peer {
     signal: AbortSignal,
   ): Promise<{ native: boolean }> {
     const { name, uid, filename, entrypoint = '', signature, env, requestsPerInstance, timeoutSeconds } = manifest;
-    const { workspace, command } = manifest;
+    const { workspace, command, ignoresStartScript } = manifest;
     const settings = { name, uid, filename, signature, workspace, command, env, requestsPerInstance, timeoutSeconds };
     const json: SpecializeRequest = {
       filepath,
       functionName: entrypoint,
-      fission: { ...settings, pack, scriptsAreRunnable, loadMs },
+      fission: { ...settings, ignoresStartScript, pack, scriptsAreRunnable, loadMs },
     };
     let answer = await this.ask(SPECIALIZE_PATH, { json, signal });
     if (answer.native && answer.status === HANDED_OVER) {

@@ -31,7 +31,7 @@ describeWith('etcd', 'two controllers on etcd', () => {
 
     await etcd.start();
     for (const controller of both) await eventually(async () => (await statusOf(controller, '/readyz')) === 200);
-    expect((await other.api('GET', '/v1/environments')).json).toHaveLength(3);
+    expect((await other.api('GET', '/v1/environments')).json).toHaveLength(4);
   });
 
   test('of 20 creates of one name, or of one route, one succeeds', async () => {

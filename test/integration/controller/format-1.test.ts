@@ -6,6 +6,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { extract } from 'tar';
 import { jsonLines } from '../../support/api.js';
+import { makeZip } from '../../support/archives.js';
 import { startInstallation } from '../../support/bundle.mjs';
 import { saying } from '../../support/calls.js';
 import { Etcd } from '../../support/etcd.mjs';
@@ -105,4 +106,32 @@ testWith('etcd', 'a store of format 1 on etcd does so too, and keeps its number 
   for (const [key, value] of Object.entries(records)) await client.put(key).value(value);
   const format = async () => ((await client.get('/fission/identity').json()) as { format: number }).format;
   await expectToOpenWhole('etcd', { 'data-dir': dataDir, 'etcd-url': etcd.url }, format);
+});
+
+testWith('etcd', 'code that was stored before start scripts were run goes on without its script', async () => {
+  const etcd = await Etcd.create();
+  afterTest(() => etcd.destroy());
+  const client = new Etcd3({ hosts: etcd.url });
+  afterTest(() => client.close());
+  const installation = await startInstallation({ flags: { 'etcd-url': etcd.url } });
+  afterTest(() => installation.destroy());
+  const platform = new Platform(installation.target);
+  const code = makeZip({
+    'package.json': JSON.stringify({ scripts: { start: 'STARTED=yes node index.js' } }),
+    'index.js': "require('http').createServer((_, res) => res.end(process.env.STARTED ?? 'no')).listen(3000);",
+  });
+  const { name, path: url } = await platform.deploy(code);
+  for (const [key, value] of Object.entries(await client.getAll().prefix('/fission/').strings())) {
+    const asBefore = value.replace('"followsStartScript":true,', '');
+    if (asBefore !== value) await client.put(key).value(asBefore);
+  }
+  const says = async (patch?: object) => {
+    if (patch) await platform.write('PATCH', `/v1/functions/${name}`, patch);
+    return (await platform.call(url)).text;
+  };
+  expect([await says(), await says({ env: { A: '1' } }), await says({ code: code.toString('base64') })]).toEqual([
+    'no',
+    'no',
+    'yes',
+  ]);
 });

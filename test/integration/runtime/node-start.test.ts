@@ -69,12 +69,6 @@ test.each([
   expect((await runtime.call()).text).toBe('function');
 });
 
-testWith('posix', 'a main file still starts if a step lacks its development tool, and the log says so', async () => {
-  const runtime = await serve({ ...manifest('absent-linter . && node index.js'), 'index.js': answering('1') });
-  expect((await runtime.call()).json).toBe(1);
-  await runtime.waitForLog('The app starts without it.');
-});
-
 test('the entrypoint is found in the workspace', async () => {
   const files = { 'run.js': "exports.a = () => 'root';", 'api/run.js': "exports.a = () => 'member';" };
   expect((await (await serve(files, { workspace: 'api', entrypoint: 'run.a' })).call()).text).toBe('member');

@@ -70,6 +70,7 @@ export class DeliveryService {
       ...{ name, uid, entrypoint, signature, workspace, command, requestsPerInstance, timeoutSeconds },
       // A file that its build left as it was keeps its name.
       ...(output && !isUnchanged ? { format: 'tar.gz', ...output } : { format: data.format, size, sha256, filename }),
+      ...(!data.followsStartScript && { ignoresStartScript: true }),
       loadMs: ticket.loadMs,
       limits: this.uploads.limits,
       env: { ...secrets, ...(toRun ? resource.env : { ...builder?.parameters, ...buildVariables(resource) }) },

@@ -77,7 +77,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
       if (upload.checksum.size === 0) throw PlatformError.invalid({ field: 'code', message: 'is empty' });
       const { misencoded, ...found } = await upload.inspect(resource.filename);
       if (misencoded) throw PlatformError.invalid({ field: 'code', message: misencoded });
-      const data = { ...found, verify, promote };
+      const data = { ...found, followsStartScript: true as const, verify, promote };
       const files = { source: await upload.shared.take(change) };
       return { resource: { ...settings, ...upload.checksum }, references, files, data };
     }
@@ -91,7 +91,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
       resource: { ...settings, filename, size, sha256 },
       references,
       files: { source: base.files['source'] },
-      data: { format, buildsFor, verify, promote },
+      data: { format, buildsFor, followsStartScript: base.data.followsStartScript, verify, promote },
     };
   }
 

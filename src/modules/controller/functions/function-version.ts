@@ -21,6 +21,8 @@ export interface FunctionData {
   format: CodeFormat;
   /** The built-in builders of these runtimes have work to do on this code. */
   buildsFor: RuntimeName[];
+  /** Every upload sets this. Code from format 1 lacks it, and never ran a `start` script, which may do anything. */
+  followsStartScript?: true | undefined;
   verify: boolean;
   promote: boolean;
   /** A version that is built keeps its environment's settings from the time of the write. */

@@ -20,6 +20,7 @@ function loadOf({ resource, data }: FunctionVersion): string {
     resource.filename,
     resource.workspace,
     resource.command,
+    data.followsStartScript,
     resource.environment.name,
   ]);
 }

@@ -7,7 +7,6 @@ import { checkLocalPackages } from './packages/local-packages.js';
 import { pruneDevelopmentPackages } from './packages/prune.js';
 import type { Project } from './project.js';
 import { runsScripts, ScriptRunner } from './scripts.js';
-import { checkStartPrograms, installedStartPrograms } from './start-steps.js';
 import { removeBuildCaches } from './tidy.js';
 import { compileSources, needsDevelopmentBase } from './typescript/quick-path.js';
 
@@ -35,8 +34,6 @@ export async function buildProject(project: Project, cache: BuildCache): Promise
   const dev = runsScripts(project) || needsDevelopmentBase(project);
   const installation = await installAndRun(project, dev, cache);
   await compileSources(project);
-  const startPrograms = installedStartPrograms(project);
   if (installation && dev) pruneDevelopmentPackages(project, installation.moduleFolders, installation.installed);
-  checkStartPrograms(project, startPrograms);
   removeBuildCaches(project);
 }

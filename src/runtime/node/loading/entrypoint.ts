@@ -31,6 +31,7 @@ export interface Entrypoint {
 export interface Wanted {
   entrypoint: string;
   signature: Signature | undefined;
+  ignoresStartScript: boolean | undefined;
   /** An earlier load has found this out, which takes a parse of the whole file. */
   isModule: boolean | undefined;
 }
@@ -80,10 +81,14 @@ function findNamed(project: NodeProject, entrypoint: string): Entrypoint {
   throw new FunctionFault(describeNoEntry(project, entrypoint));
 }
 
-function findUnnamed(project: NodeProject, signature: Signature | undefined): Entrypoint | { command: string } {
+function findUnnamed(
+  project: NodeProject,
+  { signature, ignoresStartScript }: Wanted,
+): Entrypoint | { command: string } {
   // The signature says that the code is a function, so no start script is for it.
-  const main = signature && findMainFile(project);
-  if (main && (signature !== 'http' || exportsListener(project.read(main)))) return { file: main };
+  const main = (signature ?? ignoresStartScript) ? findMainFile(project) : undefined;
+  if (main && (ignoresStartScript || signature !== 'http' || exportsListener(project.read(main))))
+    return { file: main };
   const entry = findNodeEntry(project);
   if (!entry) throw new FunctionFault(describeNoEntry(project));
   if ('command' in entry) return entry;
@@ -109,7 +114,7 @@ export function findEntrypoint(place: FunctionFolder, wanted: Wanted): Entrypoin
   const { entrypoint } = wanted;
   if (!single) {
     const project = projectIn(place);
-    const found = entrypoint ? findNamed(project, entrypoint) : findUnnamed(project, wanted.signature);
+    const found = entrypoint ? findNamed(project, entrypoint) : findUnnamed(project, wanted);
     return 'command' in found ? found : { ...found, file: path.join(folder, found.file), isModule: wanted.isModule };
   }
   const isModule = wanted.isModule ?? isEsModule(new TextDecoder().decode(single.bytes));

@@ -1,6 +1,6 @@
 // This file does in the runtime's own process what a start script does ahead of its file.
 import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
-import { findMainFile, findScript, type Launch, type NodeProject } from '../../../api/runtimes/node-entry.js';
+import { findScript, type Launch, type NodeProject } from '../../../api/runtimes/node-entry.js';
 import { fs, modules, path, url, util } from '../builtins.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
@@ -27,16 +27,14 @@ function setVariables({ variables, envFiles }: Launch, project: NodeProject, own
   }
 }
 
-/** `isMainFile` says that the project names the file without its start script too, so it may not need these steps. */
-async function runSteps(lines: string[], place: FunctionFolder, isMainFile: boolean): Promise<void> {
+async function runSteps(lines: string[], place: FunctionFolder): Promise<void> {
   const { runStep } = await import('./start-command.js');
   for (const line of lines) {
     const { status, tail } = await runStep(line, place);
     if (status === 0) continue;
     const advice = status === NOT_FOUND ? ' Its program must be among the "dependencies" of package.json.' : '';
     const problem = `The start script's step "${line}" failed with status ${String(status)}.${advice}`;
-    if (status === NOT_FOUND && isMainFile) log('platform', `${problem} The app starts without it.`);
-    else throw new FunctionFault(`${problem}${tail && ` It wrote:\n${tail}`}`);
+    throw new FunctionFault(`${problem}${tail && ` It wrote:\n${tail}`}`);
   }
 }
 
@@ -72,9 +70,7 @@ export async function prepareLaunch(
   place: FunctionFolder,
   { fission }: SpecializeRequest,
 ): Promise<string> {
-  if (launch.before.length > 0) {
-    await runSteps(launch.before, place, path.join(place.folder, findMainFile(project) ?? '') === file);
-  }
+  if (launch.before.length > 0) await runSteps(launch.before, place);
   setVariables(launch, project, fission?.env ?? {});
   const base = path.join(place.folder, '[start]');
   await preload(launch, project, base);

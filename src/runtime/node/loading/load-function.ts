@@ -82,7 +82,12 @@ export async function loadFunction(spec: SpecializeRequest, packs: Packs): Promi
   const recorder = packs.attach(place.root, spec.fission?.pack);
   const declared = spec.fission?.signature;
   const mayListen = (declared ?? 'http') === 'http';
-  const wanted = { entrypoint: spec.functionName, signature: declared, isModule: recorder?.entryIsModule };
+  const wanted = {
+    entrypoint: spec.functionName,
+    signature: declared,
+    ignoresStartScript: spec.fission?.ignoresStartScript,
+    isModule: recorder?.entryIsModule,
+  };
   const entry = findEntrypoint(place, wanted);
   if ('command' in entry) return (await import('./start-command.js')).serveStartCommand(entry.command, place, spec);
 
