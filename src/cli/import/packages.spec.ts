@@ -19,7 +19,7 @@ const PROJECT = {
   'api/index.test.js': '//',
   'api/.settings': '',
   'api/lib/tax.js': '//',
-  'shared/{money}.js': '//',
+  'common/{money}.js': '//',
   'built.zip': makeZip({ 'index.js': '//', 'more.js': '//' }),
 };
 const withFiles = (options: object, files = {}) =>
@@ -33,7 +33,7 @@ test.each([
   [['api/**'], '../api'],
   [['api'], '../api'],
   [['*'], '..'],
-  [['shared/{money}.js'], '../shared/{money}.js'],
+  [['common/{money}.js'], '../common/{money}.js'],
 ])('the globs %j lead to the files themselves', async (include, source) => {
   const { functions, notes } = await withFiles({ include });
   expect([functions.f.source, notes]).toEqual([source, []]);
@@ -41,10 +41,10 @@ test.each([
 
 test.each([
   [{ include: ['hello.js', 'package.json'] }, ['hello.js', 'package.json']],
-  [{ include: ['api/index.js', 'api/lib', 'shared/*'] }, ['index.js', 'lib/tax.js', '{money}.js']],
+  [{ include: ['api/index.js', 'api/lib', 'common/*'] }, ['index.js', 'lib/tax.js', '{money}.js']],
   [{ include: ['api/*'], exclude: ['*.test.js', 'api/lib/'] }, ['.settings', 'index.js']],
   [{ include: ['api/*'], exclude: ['**/t*.js', './api/.*'] }, ['index.js', 'index.test.js']],
-  [{ include: ['shared'], entrypoint: 'shared.main' }, ['shared/{money}.js']],
+  [{ include: ['common'], entrypoint: 'common.main' }, ['common/{money}.js']],
 ])('%j is no folder, so it is copied as Fission would zip it', async (options, files) => {
   const { functions, filesOf, notes } = await withFiles(options);
   expect([functions.f.source, filesOf('f')]).toEqual(['imported/f', files]);
