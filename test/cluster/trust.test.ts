@@ -69,7 +69,11 @@ test('a function cannot specialize another pod, which stays fit for use', async 
   const environment = await createEnvironment(platform);
   const { path } = await platform.deploy(WHERE, { environment });
   await inTime(async () => (await platform.api('GET', `/v1/environments/${environment.name}/pool`)).json.ready === 1);
-  const [{ metadata, status }] = await release.made('pods', { environment: environment.name });
+  // A pod announces itself to its pool before the kubelet reports its address.
+  const { metadata, status } = await inTime(async () => {
+    const [pod] = await release.made('pods', { environment: environment.name });
+    return pod.status.podIP !== undefined && pod;
+  });
 
   const specialize = { filepath: '/app/package.json', functionName: '' };
   expect(await call({ url: `http://${status.podIP}:8000/v1/specialize`, json: { ticket: 'a.b' } })).toBe('401');
