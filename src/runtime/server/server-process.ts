@@ -1,12 +1,11 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { FunctionFault } from '../node/logs/describe-error.js';
-import { LineWriter } from '../node/logs/frames.js';
 import { sleep, waitWhile } from '../node/server/wait.js';
+import { logOutput } from './child-output.js';
 import { type Address, tryConnection } from './connect.js';
 import type { ProcessGroups } from './process-groups.js';
 
-const TAIL_CHARACTERS = 2000;
 /** The pause between two looks at the port grows with the wait, so that a slow start costs little CPU. */
 const POLL = { share: 1 / 20, maxMs: 25 };
 /** A server that has not appeared on 127.0.0.1 by then is looked for on its other addresses too. */
@@ -22,7 +21,7 @@ export class ServerProcess {
   readonly ended: Promise<string>;
   readonly child: ChildProcessWithoutNullStreams;
   private outcome: string | undefined;
-  private tail = '';
+  private readonly tail: () => string = () => '';
 
   constructor(
     private readonly groups: ProcessGroups,
@@ -45,14 +44,7 @@ export class ServerProcess {
     if (child.pid === undefined) return;
     // The input stays open, since some servers stop at its end.
     child.stdin.on('error', () => undefined);
-    for (const stream of ['stdout', 'stderr'] as const) {
-      const lines = new LineWriter(stream);
-      child[stream].setEncoding('utf8').on('close', () => lines.flush());
-      child[stream].on('data', (text: string) => {
-        lines.write(text);
-        this.tail = (this.tail + text).slice(-TAIL_CHARACTERS);
-      });
-    }
+    this.tail = logOutput(child);
     // A runtime that stops waits for all that keeps its event loop alive, before it asks the server to stop.
     for (const handle of [child, child.stdin, child.stdout, child.stderr]) (handle as Socket).unref();
   }
@@ -79,7 +71,7 @@ export class ServerProcess {
         : `The server ${this.outcome}${this.child.pid === undefined ? '' : ' before it accepted a connection on $PORT'}. Check the function's "command", or the project's start script.`;
     this.groups.kill(this.child);
     await sleep(LAST_OUTPUT_MS);
-    throw new FunctionFault(`${problem}${this.tail.trim() && ` It wrote:\n${this.tail.trim()}`}`);
+    throw new FunctionFault(`${problem}${this.tail() && ` It wrote:\n${this.tail()}`}`);
   }
 
   /** Asks the server and all that it has started to stop, and waits until they have. The caller bounds the wait. */

@@ -1,9 +1,9 @@
 // The built-in builder for Node copies $SRC_PKG to $DEPLOY_PKG, and there installs and builds it as the project says.
 import { cpSync, mkdtempSync, readdirSync, realpathSync, rmdirSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../../api/errors.js';
 import { BUILD_ENV } from '../../../api/protocol/build.js';
 import { isTypeScriptSource } from '../../../api/runtimes/node-project.js';
+import { runBuilder } from '../steps.js';
 import { buildProject } from './build.js';
 import { BuildCache } from './cache.js';
 import { readProject } from './project.js';
@@ -33,11 +33,4 @@ async function build(source: string, output: string, file: string | undefined): 
   await buildProject(readProject(root, scratch, settings), new BuildCache(setting(BUILD_ENV.cache)));
 }
 
-try {
-  const { SRC_PKG, DEPLOY_PKG, SRC_FILE } = process.env;
-  if (!SRC_PKG || !DEPLOY_PKG) throw new Error('SRC_PKG and DEPLOY_PKG must name the source and output folders.');
-  await build(SRC_PKG, DEPLOY_PKG, SRC_FILE);
-} catch (error) {
-  console.error(messageOf(error));
-  process.exitCode = 1;
-}
+await runBuilder((source, output) => build(source, output, process.env.SRC_FILE));

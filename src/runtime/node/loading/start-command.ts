@@ -1,13 +1,12 @@
 // This file runs what only a shell can run of a project's start script.
 import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
+import { logOutput } from '../../server/child-output.js';
 import type { Command } from '../../server/process-groups.js';
 import { prepareForCommand, serveCommand } from '../../server/serve-command.js';
 import { path } from '../builtins.js';
-import { LineWriter, log } from '../logs/frames.js';
+import { log } from '../logs/frames.js';
 import type { LoadedFunction } from '../server/language.js';
 import { type FunctionFolder, programFolders } from './function-folder.js';
-
-const TAIL_CHARACTERS = 2000;
 
 const inShell = (line: string): Command =>
   process.platform === 'win32' ? ['cmd.exe', '/d', '/s', '/c', line] : ['/bin/sh', '-c', line];
@@ -32,16 +31,8 @@ export async function runStep(line: string, place: FunctionFolder): Promise<{ st
   const { groups } = await prepareForCommand();
   const child = groups.start(inShell(line), { ...process.env, PATH: pathFor(place) });
   child.stdin.end();
-  let tail = '';
-  for (const stream of ['stdout', 'stderr'] as const) {
-    const lines = new LineWriter(stream);
-    child[stream].setEncoding('utf8').on('close', () => lines.flush());
-    child[stream].on('data', (text: string) => {
-      lines.write(text);
-      tail = (tail + text).slice(-TAIL_CHARACTERS);
-    });
-  }
+  const tail = logOutput(child);
   return new Promise((resolve, reject) => {
-    child.on('error', reject).on('close', (status) => resolve({ status, tail: tail.trim() }));
+    child.on('error', reject).on('close', (status) => resolve({ status, tail: tail() }));
   });
 }
