@@ -1,7 +1,7 @@
 import { createParser } from 'eventsource-parser';
 import { HEADER } from '../headers.js';
 import { INTERNAL_PATH, type PendingVersion, type BuildResult } from '../protocol/internal.js';
-import type { ResourceId } from '../resources/identity.js';
+import { ALL_NAMESPACES, DEFAULT_NAMESPACE, idKey, namespaceOf, type ResourceId } from '../resources/identity.js';
 import { KINDS, type Input, type Kind, type View, type WatchEvent, type WriteResult } from '../resources/kinds.js';
 import { type RequestOptions, HttpClient } from './http-client.js';
 import type { Replicas } from './replicas.js';
@@ -11,8 +11,15 @@ const PAGE_SIZE = 250;
 /** The controller sends a comment on a quiet watch stream this often. */
 export const WATCH_HEARTBEAT_MS = 5000;
 
-export function resourcePath(kind: Kind, id: ResourceId): string {
-  return `${KINDS[kind].path}/${encodeURIComponent(id.name)}`;
+/** `default` is left out, since a role that an upgrade has yet to replace refuses the parameter. */
+const namespaceQuery = (namespace: string): string =>
+  namespace === DEFAULT_NAMESPACE ? '' : `?namespace=${encodeURIComponent(namespace)}`;
+
+export const collectionPath = (kind: Kind, namespace: string): string => KINDS[kind].path + namespaceQuery(namespace);
+
+/** Returns the path of a resource or of something below it, such as `/logs`, with its namespace as the query. */
+export function resourcePath(kind: Kind, id: ResourceId, below = ''): string {
+  return `${KINDS[kind].path}/${encodeURIComponent(id.name)}${below}${namespaceQuery(namespaceOf(id))}`;
 }
 
 export interface Listing<K extends Kind> {
@@ -26,15 +33,17 @@ export class ControllerClient extends HttpClient {
     super('controller', url, token, replicas);
   }
 
+  /** Without a namespace, it lists all that the credential may see. */
   async list<K extends Kind>(
     kind: K,
-    { label, signal }: { label?: string; signal?: AbortSignal } = {},
+    { namespace = ALL_NAMESPACES, label, signal }: { namespace?: string; label?: string; signal?: AbortSignal } = {},
   ): Promise<Listing<K>> {
     const items: View<K>[] = [];
     let revision: string | undefined;
     for (;;) {
-      const query = { label, limit: PAGE_SIZE, after: items.at(-1)?.metadata.name };
-      const response = await this.send(KINDS[kind].path, { query, signal, repeatable: true });
+      const last = items.at(-1)?.metadata;
+      const query = { label, limit: PAGE_SIZE, after: namespace === ALL_NAMESPACES ? last && idKey(last) : last?.name };
+      const response = await this.send(collectionPath(kind, namespace), { query, signal, repeatable: true });
       revision ??= String(response.headers[HEADER.revision]);
       const page = await this.read<View<K>[]>(response);
       items.push(...page);
@@ -49,11 +58,15 @@ export class ControllerClient extends HttpClient {
   }
 
   create<K extends Kind>(kind: K, json: Input<K>, options: RequestOptions = {}): Promise<WriteResult> {
-    return this.json(KINDS[kind].path, { ...options, method: 'POST', json });
+    return this.json(collectionPath(kind, namespaceOf(json.metadata)), { ...options, method: 'POST', json });
   }
 
   replace<K extends Kind>(kind: K, json: Input<K>, options: RequestOptions = {}): Promise<WriteResult> {
-    return this.json(resourcePath(kind, json.metadata), { ...options, method: 'PUT', json });
+    return this.json(resourcePath(kind, { name: json.metadata.name, namespace: namespaceOf(json.metadata) }), {
+      ...options,
+      method: 'PUT',
+      json,
+    });
   }
 
   patch(kind: Kind, id: ResourceId, json: object, options: RequestOptions = {}): Promise<WriteResult> {
@@ -65,17 +78,17 @@ export class ControllerClient extends HttpClient {
   }
 
   versions<K extends Kind>(kind: K, id: ResourceId): Promise<View<K>[]> {
-    return this.json(`${resourcePath(kind, id)}/versions`);
+    return this.json(resourcePath(kind, id, '/versions'));
   }
 
   rollback(kind: Kind, id: ResourceId, uid?: string, options: RequestOptions = {}): Promise<WriteResult> {
-    return this.json(`${resourcePath(kind, id)}/rollback`, { ...options, method: 'POST', json: { uid } });
+    return this.json(resourcePath(kind, id, '/rollback'), { ...options, method: 'POST', json: { uid } });
   }
 
-  /** Yields the events after a revision, until the stream ends, breaks or falls silent. */
+  /** Yields the events of all namespaces after a revision, until the stream ends, breaks or falls silent. */
   async *watch(revision: string, signal: AbortSignal): AsyncGenerator<WatchEvent> {
     const { body } = await this.send('/v1/watch', {
-      query: { revision },
+      query: { revision, namespace: ALL_NAMESPACES },
       signal,
       timeoutMs: 3 * WATCH_HEARTBEAT_MS,
       repeatable: true,

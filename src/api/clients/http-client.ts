@@ -40,12 +40,14 @@ export class HttpClient {
   /** Returns the answer as it came, whatever its status. The caller reads or dumps its body. */
   async raw(path: string, options: RequestOptions = {}): Promise<Dispatcher.ResponseData> {
     const { method = 'GET', query = {}, json, signal, repeatable, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const [pathname = '', given] = path.split(/\?(.*)/s);
     const search = new URLSearchParams();
     for (const [key, value] of Object.entries(query)) {
       for (const item of [value ?? []].flat()) search.append(key, String(item));
     }
+    const parameters = [given, search.toString()].filter(Boolean).join('&');
     const send = (signal: AbortSignal | undefined, dispatcher?: Dispatcher): Promise<Dispatcher.ResponseData> =>
-      request(`${this.url}${path}${search.size > 0 ? `?${search.toString()}` : ''}`, {
+      request(`${this.url}${pathname}${parameters && `?${parameters}`}`, {
         method,
         headers: {
           ...this.authorization,

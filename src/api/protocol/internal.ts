@@ -24,7 +24,7 @@ export const INTERNAL_PATH = {
   buildCache: '/internal/build-cache',
   /** A router's admin port and the pool manager answer a POST of `{revision}` once that revision is in force there. */
   sync: '/internal/sync',
-  /** A router's admin port calls the function at `/{name}[/path]` below this. Its errors carry their stack. */
+  /** A router's admin port calls the function at `/{idKey}[/path]` below this. Its errors carry their stack. */
   invoke: '/internal/invoke',
 } as const;
 

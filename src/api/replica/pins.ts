@@ -1,5 +1,5 @@
 import type { VersionRef } from '../protocol/pool.js';
-import { idKey, idOf } from '../resources/identity.js';
+import { idKey, inNamespaceOf } from '../resources/identity.js';
 import type { View } from '../resources/kinds.js';
 import type { Change } from './replica.js';
 
@@ -16,7 +16,9 @@ function pinnedBy(resource: { [K in PinningKind]: View<K> }[PinningKind] | undef
   if (!resource) return [];
   if ('stepPercent' in resource && !['waiting', 'running'].includes(resource.status.state)) return [];
   const backends = 'backends' in resource ? (resource.backends ?? []) : [];
-  return [resource, ...backends].flatMap(({ function: to }) => (to?.uid ? [{ ...idOf(to), uid: to.uid }] : []));
+  return [resource, ...backends].flatMap(({ function: to }) =>
+    to?.uid ? [inNamespaceOf(resource.metadata, { name: to.name, uid: to.uid })] : [],
+  );
 }
 
 /**

@@ -1,9 +1,9 @@
 import { POOL_DEFAULTS } from './defaults.js';
 import { type RuntimeName, RUNTIME_NAMES } from '../runtimes/index.js';
-import { keyOf, type ResourceKey } from './identity.js';
+import { DEFAULT_NAMESPACE, keyOf, type ResourceKey } from './identity.js';
 import { Resource } from './resource.js';
 import { Field } from '../validation/field.js';
-import { dnsName, labelKey, MAX_RECORD_BYTES, resourceName, variables } from '../validation/names.js';
+import { dnsName, labelKey, MAX_RECORD_BYTES, namespaceOrAll, resourceName, variables } from '../validation/names.js';
 import { integer, listOf, mapOf, matching, number, object, oneOf, text } from '../validation/rules.js';
 
 const optional = { optional: true };
@@ -40,7 +40,7 @@ export class Builder {
   @Field(variables, 'Variables for the build.', optional)
   parameters?: Record<string, string>;
 
-  @Field(listOf(resourceName, 32), 'Secrets whose values become variables of the build.', optional)
+  @Field(listOf(resourceName, 32), 'Secrets of `default` whose values become variables of the build.', optional)
   secrets?: string[];
 }
 
@@ -80,6 +80,9 @@ export class Environment extends Resource {
 
   @Field(image, 'An image that speaks the specialize protocol. Only Kubernetes runs it.', optional)
   runContainerImageUrl?: string;
+
+  @Field(listOf(namespaceOrAll, 1000), 'The namespaces whose functions may use it, or `*`.')
+  namespaces: string[] = [DEFAULT_NAMESPACE];
 
   @Field(object(PoolSettings), 'The pool of started but empty instances.')
   pool: PoolSettings = new PoolSettings();

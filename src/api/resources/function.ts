@@ -78,6 +78,11 @@ export class FunctionResource extends Resource {
   @Field(listOf(resourceName, 32), 'Secrets whose values become environment variables. A later one wins.')
   secrets: string[] = [];
 
+  @Field(listOf(resourceName, 100), 'Functions of its namespace that it may call. They need not exist yet.', {
+    optional: true,
+  })
+  calls?: string[];
+
   @Field(number(0.01, DAY_SECONDS), 'Bounds the wait for the head of an answer, and each silence after it.')
   timeoutSeconds: number = FUNCTION_DEFAULTS.timeoutSeconds;
 

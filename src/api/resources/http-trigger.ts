@@ -2,18 +2,15 @@ import { MAX_PATTERN_LENGTH, parsePattern } from '../routing/pattern.js';
 import { keyOf, type ResourceKey } from './identity.js';
 import { FunctionReference, Resource } from './resource.js';
 import { Field } from '../validation/field.js';
-import { boolean, integer, listOf, matching, object, oneOf, parsedBy, text } from '../validation/rules.js';
+import { hostName, resourceName } from '../validation/names.js';
+import { boolean, integer, listOf, matching, number, object, oneOf, parsedBy, text } from '../validation/rules.js';
 
 const optional = { optional: true };
 const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'QUERY', 'PURGE'];
 const WEBDAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'COPY', 'MOVE', 'LOCK', 'UNLOCK', 'REPORT', 'SEARCH'];
 const methods = listOf(oneOf([...HTTP_METHODS, ...WEBDAV_METHODS]), 40);
 const headerNames = listOf(matching(/^[-\w!#$%&'*+.^`|~]+$/, 256, 'the name of a header'), 100);
-const hostName = matching(
-  /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])$/,
-  253,
-  'a host name, without scheme, port or wildcard',
-);
+const httpUrl = matching(/^https?:\/\/\S+$/, 2048, 'an http or https URL');
 const origin = matching(
   /^(\*|[a-z][-a-z0-9+.]*:\/\/[-a-z0-9_.:[\]]+)$/,
   300,
@@ -40,6 +37,43 @@ export class Cors {
   maxAgeSeconds?: number;
 }
 
+export class ApiKeys {
+  @Field(resourceName, "A secret. `X-Api-Key` must be one of its values, and that value's name is the subject.")
+  secret!: string;
+}
+
+export class Jwt {
+  @Field(httpUrl, 'What the `iss` claim must be.')
+  issuer!: string;
+
+  @Field(text(512, 1), 'What the `aud` claim must hold.')
+  audience!: string;
+
+  @Field(httpUrl, "Where the signing keys are. Without it, where the issuer's discovery document says.", optional)
+  jwksUrl?: string;
+}
+
+export class RouteAuth {
+  @Field(object(ApiKeys), 'Takes a key in the header `X-Api-Key`.', optional)
+  apiKeys?: ApiKeys;
+
+  @Field(object(Jwt), 'Takes a bearer token, whose `sub` is the subject.', optional)
+  jwt?: Jwt;
+}
+
+const RATE_LIMIT_KEYS = ['ip', 'subject', 'route'] as const;
+
+export class RateLimit {
+  @Field(integer(1, 1_000_000_000), 'How many calls are let through in each period.')
+  requests!: number;
+
+  @Field(number(0.1, 24 * 3600), 'The length of the period.')
+  perSeconds!: number;
+
+  @Field(oneOf(RATE_LIMIT_KEYS), "Whose calls count together: an address's, a subject's, or all of the route's.")
+  by: (typeof RATE_LIMIT_KEYS)[number] = 'ip';
+}
+
 export class WeightedBackend {
   @Field(object(FunctionReference), 'The function, or one version of it.')
   function!: FunctionReference;
@@ -58,7 +92,7 @@ export class HttpTrigger extends Resource {
   @Field(methods, 'Missing or empty means any. GET also answers HEAD.', optional)
   methods?: string[];
 
-  @Field(hostName, 'Only requests for this host. Without it, any.', optional)
+  @Field(hostName, "Only requests for this host. Without it, any of the namespace's hosts.", optional)
   host?: string;
 
   @Field(boolean, 'Whether the function sees only the remainder of the path.')
@@ -66,6 +100,12 @@ export class HttpTrigger extends Resource {
 
   @Field(object(Cors), 'Lets pages of other origins call the route. The router answers preflights.', optional)
   cors?: Cors;
+
+  @Field(object(RouteAuth), 'Lets only callers with a key or a token through.', optional)
+  auth?: RouteAuth;
+
+  @Field(object(RateLimit), 'Refuses calls past this rate, over all routers.', optional)
+  rateLimit?: RateLimit;
 
   @Field(object(FunctionReference), 'What is called. Give this or `backends`.', optional)
   function?: FunctionReference;

@@ -1,8 +1,22 @@
+/** This namespace always exists. It holds what format 1 stored, and the kinds that belong to the installation. */
+export const DEFAULT_NAMESPACE = 'default';
+
+/** In a list of namespaces, and as `?namespace=` of a list or a watch, this stands for all of them. */
+export const ALL_NAMESPACES = '*';
+
+export const includesNamespace = (namespaces: readonly string[], namespace: string): boolean =>
+  namespaces.includes(ALL_NAMESPACES) || namespaces.includes(namespace);
+
+/** Tells whether a namespace may use a resource that it can name. Only one that lists `namespaces` can refuse. */
+export const isOpenTo = (resource: object, namespace: string): boolean =>
+  includesNamespace((resource as { namespaces?: string[] }).namespaces ?? [ALL_NAMESPACES], namespace);
+
 /**
- * Identifies a resource within its kind. Metadata and references have this shape, so they can be passed as they are.
- * Code that finds or keeps a resource takes the whole value, so that only this file knows what it is made of.
+ * Identifies a resource within its kind. Metadata has this shape, so it can be passed as it is. A reference has no
+ * namespace, and gets its owner's from `inNamespaceOf`.
  */
 export interface ResourceId {
+  readonly namespace: string;
   readonly name: string;
 }
 
@@ -11,22 +25,49 @@ declare const ID_KEY: unique symbol;
 /** Maps and store keys hold an id as this string. The brand keeps a bare name from being used in its place. */
 export type IdKey = string & { readonly [ID_KEY]: true };
 
-export const idKey = (id: ResourceId): IdKey => id.name as IdKey;
+/** Records of format 1 name no namespace, and neither do the roles that an upgrade has yet to replace. */
+export const namespaceOf = (id: Partial<ResourceId>): string => id.namespace ?? DEFAULT_NAMESPACE;
 
-export const parseIdKey = (key: string): ResourceId => ({ name: key });
+/** Gives `name` in `default`, as format 1 stored it, and otherwise `name.namespace`. No name holds a dot. */
+export function idKey(id: ResourceId): IdKey {
+  const namespace = namespaceOf(id);
+  return (namespace === DEFAULT_NAMESPACE ? id.name : `${id.name}.${namespace}`) as IdKey;
+}
 
-/** Copies the id out of a larger value, such as metadata or a reference. */
-export const idOf = ({ name }: ResourceId): ResourceId => ({ name });
+export function parseIdKey(key: string): ResourceId {
+  const [name = '', namespace = DEFAULT_NAMESPACE] = key.split('.');
+  return { namespace, name };
+}
+
+/** Copies the id out of a larger value, such as metadata or a ticket. */
+export const idOf = (id: ResourceId): ResourceId => ({ namespace: namespaceOf(id), name: id.name });
+
+/** Completes a reference with the namespace of the resource that holds it. */
+export const inNamespaceOf = <T extends { name: string }>(
+  owner: Pick<ResourceId, 'namespace'>,
+  reference: T,
+): T & ResourceId => ({
+  ...reference,
+  namespace: namespaceOf(owner),
+});
+
+/** Identifies an environment, a namespace or a token, each of which belongs to the installation. */
+export const installationId = (name: string): ResourceId => ({ namespace: DEFAULT_NAMESPACE, name });
 
 declare const KIND: unique symbol;
 
-/** Names a resource among those of all kinds, as `kind/name`. The store keeps it under this. */
+/** Names a resource among those of all kinds, as `kind/name` or `kind@namespace/name`. The store keeps it under this. */
 export type ResourceKey<K extends string> = string & { readonly [KIND]: K };
 
+/** All keys of one kind in one namespace start with this, and no others do. */
+export const collectionKey = (kind: string, namespace: string): string =>
+  namespace === DEFAULT_NAMESPACE ? `${kind}/` : `${kind}@${namespace}/`;
+
 export const keyOf = <K extends string>(kind: K, id: ResourceId): ResourceKey<K> =>
-  `${kind}/${idKey(id)}` as ResourceKey<K>;
+  (collectionKey(kind, namespaceOf(id)) + id.name) as ResourceKey<K>;
 
 export function parseKey<K extends string>(key: ResourceKey<K>): ResourceId & { kind: K } {
-  const slash = key.indexOf('/');
-  return { kind: key.slice(0, slash) as K, ...parseIdKey(key.slice(slash + 1)) };
+  const [collection = '', name = ''] = key.split('/');
+  const [kind, namespace = DEFAULT_NAMESPACE] = collection.split('@');
+  return { kind: kind as K, namespace, name };
 }

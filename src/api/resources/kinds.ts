@@ -3,10 +3,13 @@ import { FUNCTION_DEFAULTS, POOL_DEFAULTS } from './defaults.js';
 import type { Environment } from './environment.js';
 import type { FunctionResource } from './function.js';
 import type { HttpTrigger } from './http-trigger.js';
+import { DEFAULT_NAMESPACE } from './identity.js';
+import type { Namespace } from './namespace.js';
 import type { Secret } from './secret.js';
 import type { TimeTrigger } from './time-trigger.js';
 
 export interface ResourceOf {
+  namespace: Namespace;
   environment: Environment;
   function: FunctionResource;
   httptrigger: HttpTrigger;
@@ -24,6 +27,8 @@ export interface KindInfo {
   nouns: [one: string, many: string];
   /** The CLI calls it by `noun` in messages. Its command answers to the kind, the noun and the aliases. */
   cli: { noun: string; aliases?: string[]; summary: string };
+  /** Such a kind belongs to the installation. Its ids are in `default`, whatever `?namespace=` says. */
+  isShared?: true;
   /** This section of fission.yaml declares it. Without one, `apply` and `export` leave the kind alone. */
   section?: string;
   /** What these fields name must exist, and cannot be deleted. `[]` stands for a list's items. A secret's name is bare. */
@@ -41,13 +46,20 @@ export interface KindInfo {
  * holds it to the classes. `apply` writes the kinds in this order, and `--prune` deletes them in the reverse one.
  */
 export const KINDS: Record<Kind, KindInfo> = {
+  namespace: {
+    path: '/v1/namespaces',
+    nouns: ['namespace', 'namespaces'],
+    cli: { noun: 'namespace', aliases: ['ns'], summary: 'teams and stages, each with its own hosts and quota' },
+    isShared: true,
+  },
   environment: {
     path: '/v1/environments',
     nouns: ['environment', 'environments'],
     cli: { noun: 'environment', aliases: ['env'], summary: 'runtimes, each with a pool of ready instances' },
+    isShared: true,
     section: 'environments',
     references: { 'builder.secrets[]': 'secret' },
-    defaults: { pool: POOL_DEFAULTS, env: {} },
+    defaults: { namespaces: [DEFAULT_NAMESPACE], pool: POOL_DEFAULTS, env: {} },
     types: { 'tolerations[].tolerationSeconds': 'number' },
   },
   function: {
@@ -64,9 +76,15 @@ export const KINDS: Record<Kind, KindInfo> = {
     nouns: ['HTTP trigger', 'HTTP triggers'],
     cli: { noun: 'route', aliases: ['ht'], summary: 'URLs that call functions' },
     section: 'routes',
-    references: { function: 'function', 'backends[].function': 'function' },
+    references: { function: 'function', 'backends[].function': 'function', 'auth.apiKeys.secret': 'secret' },
     defaults: { stripPrefix: false },
-    types: { 'cors.credentials': 'boolean', 'cors.maxAgeSeconds': 'number', 'backends[].weight': 'number' },
+    types: {
+      'cors.credentials': 'boolean',
+      'cors.maxAgeSeconds': 'number',
+      'backends[].weight': 'number',
+      'rateLimit.requests': 'number',
+      'rateLimit.perSeconds': 'number',
+    },
   },
   timetrigger: {
     path: '/v1/triggers/time',
@@ -95,13 +113,17 @@ export const KINDS: Record<Kind, KindInfo> = {
 
 export const KIND_NAMES = Object.keys(KINDS) as Kind[];
 
+/** Tells where a resource of this kind is, when a request or a resource in `namespace` names it. */
+export const namespaceFor = (kind: Kind, namespace: string): string =>
+  KINDS[kind].isShared ? DEFAULT_NAMESPACE : namespace;
+
 /** A resource travels in JSON with its fields, and without its methods. */
 export type View<K extends Kind> = Omit<ResourceOf[K], 'key'>;
 
 type Optional<T> = T extends unknown[] ? T : T extends object ? { [P in keyof T]?: Optional<T[P]> } : T;
 
 /** A client may leave out any field that has a default. */
-export type Input<K extends Kind> = Optional<View<K>> & { metadata: { name: string } };
+export type Input<K extends Kind> = Optional<View<K>> & { metadata: { name: string; namespace?: string } };
 
 export interface WriteResult {
   name: string;
@@ -113,6 +135,7 @@ export type WatchEvent<K extends Kind = Kind> = {
   [P in K]: {
     type: 'created' | 'updated' | 'deleted';
     kind: P;
+    namespace: string;
     name: string;
     /** The change concerns this version, which may not be the live one. */
     uid: string;

@@ -1,11 +1,14 @@
 import { Field } from '../validation/field.js';
 import { labelKey, resourceName, versionUid } from '../validation/names.js';
-import { mapOf, object, text, timestamp } from '../validation/rules.js';
+import { anyText, mapOf, object, text, timestamp } from '../validation/rules.js';
 import type { ResourceId, ResourceKey } from './identity.js';
 
 export class Metadata implements ResourceId {
-  @Field(resourceName, 'Unique within its collection.')
+  @Field(resourceName, 'Unique within its collection and namespace.')
   name!: string;
+
+  @Field(resourceName, 'The namespace that it belongs to, which `?namespace=` chooses.', { readOnly: true })
+  namespace!: string;
 
   @Field(mapOf(labelKey, text(256)), 'For your own use; a list can be filtered by them.')
   labels: Record<string, string> = {};
@@ -15,6 +18,9 @@ export class Metadata implements ResourceId {
 
   @Field(timestamp, 'When this version was written.', { readOnly: true })
   createdAt!: string;
+
+  @Field(anyText, 'The token or user that wrote this version.', { readOnly: true, optional: true })
+  createdBy?: string;
 }
 
 export abstract class Resource {

@@ -9,6 +9,14 @@ export const resourceName = matching(
   'lower-case letters, digits and dashes, with no dash at either end',
 );
 
+export const namespaceOrAll = matching(/^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$/, 63, 'the name of a namespace, or "*"');
+
+export const hostName = matching(
+  /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])$/,
+  253,
+  'a host name, without scheme, port or wildcard',
+);
+
 export const versionUid = matching(/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/, 36, 'the uid of a version');
 
 export const dnsName = matching(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 253, 'lower-case letters, digits, dashes and dots');

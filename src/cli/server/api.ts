@@ -13,7 +13,7 @@ import { nounOf } from '../kinds.js';
 export class Api extends ControllerClient {
   /** Returns the path of something below a resource, such as its `logs`. */
   path(kind: Kind, id: ResourceId, below: string): string {
-    return `${resourcePath(kind, id)}/${below}`;
+    return resourcePath(kind, id, `/${below}`);
   }
 
   async all<K extends Kind>(kind: K, label?: string): Promise<View<K>[]> {

@@ -10,6 +10,7 @@ import { HttpModule } from './http/http.module.js';
 import { HttpTriggersModule } from './http-triggers/http-triggers.module.js';
 import { InfoModule } from './info/info.module.js';
 import { InvocationModule } from './invocation/invocation.module.js';
+import { NamespacesModule } from './namespaces/namespaces.module.js';
 import { ObservationsModule } from './observations/observations.module.js';
 import { PeersModule } from './peers/peers.module.js';
 import { SecretsModule } from './secrets/secrets.module.js';
@@ -31,6 +32,7 @@ import { WatchModule } from './watch/watch.module.js';
     CanariesModule,
     EnvironmentsModule,
     SecretsModule,
+    NamespacesModule,
     ObservationsModule,
     BuildsModule,
     InfoModule,

@@ -1,6 +1,12 @@
 // This is the stored format, which docs/internals/stored-data.md describes. A change that older programs would misread
 // needs a new number.
-import { idKey, type ResourceId, type ResourceKey } from '../../api/resources/identity.js';
+import {
+  ALL_NAMESPACES,
+  collectionKey,
+  idKey,
+  type ResourceId,
+  type ResourceKey,
+} from '../../api/resources/identity.js';
 import type { Kind, View, WatchEvent } from '../../api/resources/kinds.js';
 
 export const FORMAT_VERSION = 2;
@@ -15,7 +21,9 @@ export const KEY = {
   identity: 'identity',
   seeded: 'seeded',
   event: 'event',
-  collection: (kind: Kind) => `current/${kind}/`,
+  /** No kind's name starts with another's, so the bare kind is a prefix of its keys in all namespaces. */
+  collection: (kind: Kind, namespace: string) =>
+    `current/${namespace === ALL_NAMESPACES ? kind : collectionKey(kind, namespace)}`,
   current: (key: Key) => `current/${key}`,
   ledger: (key: Key) => `ledgers/${key}`,
   ledgers: 'ledgers/',
@@ -28,6 +36,9 @@ export const KEY = {
   holders: (fileId: string) => `holders/${fileId}/`,
   holder: (fileId: string, key: Key) => `holders/${fileId}/${key}`,
   route: (digest: string) => `routes/${digest}`,
+  host: (host: string) => `hosts/${host}`,
+  hostNamed: 'host-named',
+  retired: (namespace: string) => `retired/${namespace}`,
   activeCanary: (target: ResourceId) => `active-canaries/${idKey(target)}`,
   allPending: 'pending/',
   pending: (id: ResourceId, uid = '') => `pending/${idKey(id)}/${uid}`,

@@ -1,3 +1,5 @@
+import { withDefaultNamespace, withoutDefaultNamespace } from './format-1.js';
+
 /** Turns records into the bytes that a key-value driver stores, and back. */
 export abstract class Serializer {
   abstract serialize(record: unknown): Buffer;
@@ -7,10 +9,10 @@ export abstract class Serializer {
 
 export class JsonSerializer extends Serializer {
   serialize(record: unknown): Buffer {
-    return Buffer.from(JSON.stringify(record));
+    return Buffer.from(JSON.stringify(withoutDefaultNamespace(record)));
   }
 
   deserialize(bytes: Buffer): unknown {
-    return JSON.parse(bytes.toString());
+    return withDefaultNamespace(JSON.parse(bytes.toString()));
   }
 }

@@ -4,6 +4,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { type CodeFormat, type CodeManifest, INTERNAL_PATH } from '../../api/protocol/internal.js';
+import { installationId } from '../../api/resources/identity.js';
 import type { CodeSupply } from './code-supply.js';
 import { http, Peer } from './peer.js';
 import { RuntimeClient } from './runtime-client.js';
@@ -66,7 +67,7 @@ function answersFor(format: CodeFormat): Record<string, Buffer> {
   const bytes = Buffer.from(SAMPLES[format], 'base64');
   const checksum = { size: bytes.length, sha256: createHash('sha256').update(bytes).digest('hex') };
   const manifest: CodeManifest = {
-    ...{ name: WARM_UP_NAME, uid: WARM_UP_NAME, format, ...checksum },
+    ...{ ...installationId(WARM_UP_NAME), uid: WARM_UP_NAME, format, ...checksum },
     ...(format !== 'file' && { grant: '', pack: { key: WARM_UP_NAME, ...checksum } }),
     limits: { maxBytes: 1, maxEntries: 1 },
     env: {},

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import path from 'node:path';
 import { PlatformError } from '../../api/errors.js';
 import type { FetcherState, Specialization } from '../../api/protocol/fetcher.js';
+import { idOf } from '../../api/resources/identity.js';
 import { directSupply } from '../fetcher/code-supply.js';
 import type { Peer } from '../fetcher/peer.js';
 import { RuntimeClient } from '../fetcher/runtime-client.js';
@@ -12,6 +13,7 @@ import { CODE_NAME, specialize } from '../fetcher/specialize.js';
 /** Anything in the cluster can reach a fetcher, and each ticket costs the controller a request. */
 const MAX_TICKETS_IN_CHECK = 32;
 /** The pool manager gives up far sooner. This ends a load that a pool manager has left behind. */
+const NO_VERSION = { namespace: '', name: '', uid: '' };
 const SPECIALIZE_TIMEOUT_MS = 3600_000;
 /** A runtime that takes longer is busy, not gone. */
 const CHECK_TIMEOUT_MS = 500;
@@ -70,7 +72,7 @@ export class Fetcher {
       throw new PlatformError('too_many_requests', 'Too many tickets are being checked.');
     }
     const { controller, instance, folder } = this.settings;
-    const claimed = { name: '', uid: '' };
+    const claimed = { ...NO_VERSION };
     const downloads = path.join(folder, `${CODE_NAME}.downloads`);
     const background: Promise<unknown>[] = [];
     this.ticketsInCheck++;
@@ -81,9 +83,9 @@ export class Fetcher {
         onBackground: (work) => background.push(work),
         runtime: this.runtime,
         signal: AbortSignal.timeout(SPECIALIZE_TIMEOUT_MS),
-        onRedeemed: ({ name, uid }) => {
+        onRedeemed: (manifest) => {
           this.refuseIfUsed();
-          this.current = { phase: 'loading', ...Object.assign(claimed, { name, uid }) };
+          this.current = { phase: 'loading', ...Object.assign(claimed, idOf(manifest), { uid: manifest.uid }) };
         },
       });
       this.current = { phase: 'specialized', ...claimed, native: result.native };
@@ -108,8 +110,8 @@ export class Fetcher {
   }
 
   private fail(): void {
-    const { name, uid } = 'uid' in this.current ? this.current : { name: '', uid: '' };
-    this.current = { phase: 'failed', name, uid };
+    const { namespace, name, uid } = 'uid' in this.current ? this.current : NO_VERSION;
+    this.current = { phase: 'failed', namespace, name, uid };
     clearInterval(this.watch);
   }
 

@@ -71,7 +71,7 @@ export class BuildLogs {
     const timer = setTimeout(() => slow.abort(new Error('it took too long')), HEAD_TIMEOUT_MS);
     try {
       const options = { query: { uid, follow }, signal: slow.signal, timeoutMs: follow ? 0 : HEAD_TIMEOUT_MS };
-      return (await this.peers.poolManager.send(`${resourcePath('function', id)}/build-logs`, options)).body;
+      return (await this.peers.poolManager.send(resourcePath('function', id, '/build-logs'), options)).body;
     } catch (error) {
       if (hasCode(error, 'not_found')) return undefined;
       throw error;

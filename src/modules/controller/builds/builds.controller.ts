@@ -9,7 +9,7 @@ import {
 } from '../../../api/protocol/internal.js';
 import type { LogLine } from '../../../api/protocol/observations.js';
 import type { Ticket } from '../../../api/protocol/ticket.js';
-import type { ResourceId } from '../../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, type ResourceId } from '../../../api/resources/identity.js';
 import { Field, IgnoresUnknownFields } from '../../../api/validation/field.js';
 import { resourceName, versionUid } from '../../../api/validation/names.js';
 import { anyObject, anyText, listOf, oneOf } from '../../../api/validation/rules.js';
@@ -27,6 +27,7 @@ import { BuildsService } from './builds.service.js';
 
 @IgnoresUnknownFields
 class BuildReport implements BuildResult {
+  @Field(resourceName, "The function's namespace.") namespace = DEFAULT_NAMESPACE;
   @Field(resourceName, 'The function.') name!: string;
   @Field(versionUid, 'The version.') uid!: string;
   @Field(oneOf(['build', 'verify']), 'The step that has ended.') step!: BuildResult['step'];
@@ -67,7 +68,7 @@ export class BuildsController {
     errors: ['not_found', 'unavailable'],
   })
   log(
-    @Id() id: ResourceId,
+    @Id('function') id: ResourceId,
     @Query() { uid, follow = false }: BuildLogQuery,
     @Res() reply: FastifyReply,
   ): Promise<void> {

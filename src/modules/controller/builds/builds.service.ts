@@ -3,7 +3,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { PendingVersion, BuildResult } from '../../../api/protocol/internal.js';
 import type { LogLine } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
-import { idKey, type IdKey, keyOf, type ResourceId } from '../../../api/resources/identity.js';
+import { idKey, type IdKey, idOf, keyOf, type ResourceId } from '../../../api/resources/identity.js';
 import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
@@ -30,7 +30,7 @@ export class BuildsService {
 
   async pending(): Promise<PendingVersion[]> {
     const all: PendingVersion[] = [];
-    for await (const work of this.records.scan<PendingVersion>(KEY.allPending)) all.push(work);
+    for await (const work of this.records.scan<PendingVersion>(KEY.allPending)) all.push({ ...work, ...idOf(work) });
     return all;
   }
 

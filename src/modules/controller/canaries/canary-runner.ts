@@ -3,7 +3,7 @@ import { Counter, Gauge } from 'prom-client';
 import { resourcePath } from '../../../api/clients/controller-client.js';
 import { messageOf } from '../../../api/errors.js';
 import type { FunctionStats } from '../../../api/protocol/observations.js';
-import type { CanaryTarget } from '../../../api/resources/canary.js';
+import type { VersionRef } from '../../../api/protocol/pool.js';
 import { idKey, type IdKey, parseIdKey } from '../../../api/resources/identity.js';
 import { Metrics } from '../../platform/metrics/metrics.js';
 import { Peers } from '../peers/peers.js';
@@ -11,6 +11,7 @@ import { StoreReplicas } from '../workers/store-replicas.js';
 import { Worker } from '../workers/worker.js';
 import { isActive, type Totals } from './canary-policy.js';
 import { CanaryStore } from './canary-store.js';
+import { targetOf } from './read-candidate.js';
 
 const CHECK_MS = 500;
 const STATS_TIMEOUT_MS = 2000;
@@ -62,7 +63,7 @@ export class CanaryRunner extends Worker<IdKey> {
 
   protected async work(key: IdKey): Promise<void> {
     const canary = await this.canaries.stored(parseIdKey(key));
-    const totals = canary.data?.passed ? undefined : await this.totalsOf(canary.resource.function);
+    const totals = canary.data?.passed ? undefined : await this.totalsOf(targetOf(canary.resource));
     const next = await this.canaries.advance(canary, totals);
     if (next === 'promote' || next?.progress?.passed) return this.work(key);
     if (!next || isActive(next.status)) return;
@@ -75,9 +76,9 @@ export class CanaryRunner extends Worker<IdKey> {
     return `The canary "${key}"`;
   }
 
-  private async totalsOf(target: CanaryTarget): Promise<Totals | undefined> {
+  private async totalsOf(target: VersionRef): Promise<Totals | undefined> {
     try {
-      const path = `${resourcePath('function', target)}/stats`;
+      const path = resourcePath('function', target, '/stats');
       const { epoch, versions } = await this.peers.poolManager.json<FunctionStats>(path, {
         timeoutMs: STATS_TIMEOUT_MS,
       });

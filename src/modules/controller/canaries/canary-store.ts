@@ -1,8 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { isDeepStrictEqual } from 'node:util';
 import { PlatformError } from '../../../api/errors.js';
+import type { VersionRef } from '../../../api/protocol/pool.js';
 import { Canary, type CanaryTarget } from '../../../api/resources/canary.js';
-import { idOf, keyOf, type ResourceId } from '../../../api/resources/identity.js';
+import { keyOf, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { type Current, KEY, type Ledger, type Version } from '../../storage/layout.js';
 import type { Transaction } from '../../storage/records/transaction.js';
@@ -10,7 +11,7 @@ import type { ResourceChange } from '../../storage/resources/resource-change.js'
 import { KindStore } from '../crud/kind-store.js';
 import type { Write } from '../crud/write.js';
 import type { FunctionVersion } from '../functions/function-version.js';
-import { readCandidate } from './read-candidate.js';
+import { readCandidate, targetOf } from './read-candidate.js';
 import { isActive, nextStep, type Progress, type CanaryState, type Totals, WAITING } from './canary-policy.js';
 
 type Data = Progress | undefined;
@@ -31,7 +32,7 @@ export class CanaryStore extends KindStore<'canary', Data> {
     const { resource, data: progress } = seen;
     const { result } = await this.change(resource.metadata, async (change) => {
       if (!isDeepStrictEqual(await change.version(), seen)) return undefined;
-      const candidate = await readCandidate(change.transaction, resource.function, totals);
+      const candidate = await readCandidate(change.transaction, targetOf(resource), totals);
       const next = nextStep(resource, { status: resource.status, progress }, candidate, Date.now());
       if (typeof next === 'object') {
         change.put({ ...seen, resource: { ...resource, status: next.status }, data: next.progress });
@@ -50,11 +51,11 @@ export class CanaryStore extends KindStore<'canary', Data> {
   protected override async prepare({ change, resource }: Write<'canary', Data>): Promise<{ data: Data }> {
     const { transaction } = change;
     const old = change.exists ? await change.version() : undefined;
-    const ledger = await transaction.get<Ledger>(KEY.ledger(keyOf('function', resource.function)));
+    const ledger = await transaction.get<Ledger>(KEY.ledger(keyOf('function', targetOf(resource))));
     const given: Partial<CanaryTarget> = resource.function;
     // A function or a version that is missing is reported by the check of references.
-    const target = { ...idOf(resource.function), uid: given.uid ?? ledger?.entries.at(-1)?.uid ?? '' };
-    resource.function = target;
+    resource.function = { name: resource.function.name, uid: given.uid ?? ledger?.entries.at(-1)?.uid ?? '' };
+    const target = targetOf(resource);
 
     if (old?.resource.function.uid === target.uid) {
       resource.status = old.resource.status;
@@ -74,12 +75,13 @@ export class CanaryStore extends KindStore<'canary', Data> {
 
   /** Frees the canary's function for another canary. */
   protected override async release(change: ResourceChange<'canary', Data>, before?: View<'canary'>): Promise<void> {
-    const { status, function: target } = before ?? (await change.version()).resource;
-    if (isActive(status)) change.transaction.delete(KEY.activeCanary(target));
+    const canary = before ?? (await change.version()).resource;
+    if (isActive(canary.status)) change.transaction.delete(KEY.activeCanary(targetOf(canary)));
   }
 
   /** Promotes only while the canary is as it was: once its deletion has been answered, its version never becomes live. */
-  private async promote({ metadata, function: target }: View<'canary'>): Promise<void> {
+  private async promote(seen: View<'canary'>): Promise<void> {
+    const [{ metadata }, target] = [seen, targetOf(seen)];
     await this.resources.change(keyOf('function', target), async (change) => {
       const canary = await change.transaction.get<Current<'canary'>>(KEY.current(keyOf('canary', metadata)));
       if (canary?.version.resource.metadata.uid === metadata.uid) change.promote(target.uid);
@@ -87,7 +89,7 @@ export class CanaryStore extends KindStore<'canary', Data> {
   }
 }
 
-async function checkTarget(transaction: Transaction, target: CanaryTarget, { liveUid }: Ledger): Promise<void> {
+async function checkTarget(transaction: Transaction, target: VersionRef, { liveUid }: Ledger): Promise<void> {
   const refuse = (field: string, message: string): never => {
     throw PlatformError.invalid({ field: `function.${field}`, message });
   };

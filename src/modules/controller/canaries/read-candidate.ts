@@ -1,16 +1,15 @@
-import type { CanaryTarget } from '../../../api/resources/canary.js';
-import { keyOf } from '../../../api/resources/identity.js';
+import type { VersionRef } from '../../../api/protocol/pool.js';
+import { keyOf, inNamespaceOf } from '../../../api/resources/identity.js';
+import type { View } from '../../../api/resources/kinds.js';
 import { KEY, type Ledger } from '../../storage/layout.js';
 import type { Transaction } from '../../storage/records/transaction.js';
 import type { FunctionVersion } from '../functions/function-version.js';
 import type { Candidate, Totals } from './canary-policy.js';
 
+export const targetOf = (canary: View<'canary'>): VersionRef => inNamespaceOf(canary.metadata, canary.function);
+
 /** Reads what has become of a canary's version. The transaction commits only if the function stays as it is. */
-export async function readCandidate(
-  transaction: Transaction,
-  target: CanaryTarget,
-  totals?: Totals,
-): Promise<Candidate> {
+export async function readCandidate(transaction: Transaction, target: VersionRef, totals?: Totals): Promise<Candidate> {
   const [key, uid] = [keyOf('function', target), target.uid];
   const ledger = await transaction.get<Ledger>(KEY.ledger(key));
   const version = await transaction.peek<FunctionVersion>(KEY.version(key, uid));

@@ -15,9 +15,10 @@ import {
 import { ApiExtraModels, ApiTags } from '@nestjs/swagger';
 import { HEADER } from '../../../api/headers.js';
 import type { ResourceId } from '../../../api/resources/identity.js';
-import { type Kind, KINDS, type View, type WriteResult } from '../../../api/resources/kinds.js';
+import { type Kind, KINDS, namespaceFor, type View, type WriteResult } from '../../../api/resources/kinds.js';
 import { Requires } from '../../platform/auth/access.guard.js';
-import { Id } from '../../platform/http/resource-id.js';
+import { oneNamespace } from '../../platform/http/requested-namespace.js';
+import { Id, InNamespace } from '../../platform/http/resource-id.js';
 import { IfMatch, OfClass, OptionalBody } from '../http/arguments.js';
 import { HeadersInterceptor, WithHeaders } from '../http/with-headers.js';
 import { Rollback } from '../openapi/schemas.js';
@@ -55,25 +56,28 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @Writes
     @operation.create
     create(
+      @InNamespace() namespace: string,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
       @IfMatch ifMatch: Uids,
     ): Result {
-      return this.answer(this.service.create(body, { ...options, ifMatch }));
+      return this.answer(
+        this.service.create(oneNamespace(namespaceFor(kind, namespace)), body, { ...options, ifMatch }),
+      );
     }
 
     @Get()
     @Reads
     @operation.list
-    async list(@Query() options: ListQuery): Promise<WithHeaders<View<K>[]>> {
-      const { items, revision } = await this.service.list(options);
+    async list(@InNamespace() namespace: string, @Query() options: ListQuery): Promise<WithHeaders<View<K>[]>> {
+      const { items, revision } = await this.service.list(namespaceFor(kind, namespace), options);
       return new WithHeaders(items, { [HEADER.revision]: revision });
     }
 
     @Get(':name')
     @Reads
     @operation.get
-    async get(@Id() id: ResourceId, @Query() @OfClass(query.get) options: object): Promise<WithHeaders<View<K>>> {
+    async get(@Id(kind) id: ResourceId, @Query() @OfClass(query.get) options: object): Promise<WithHeaders<View<K>>> {
       const view = await this.service.get(id, options);
       return new WithHeaders(view, { etag: `"${view.metadata.uid}"` });
     }
@@ -82,7 +86,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @Writes
     @operation.replace
     replace(
-      @Id() id: ResourceId,
+      @Id(kind) id: ResourceId,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
       @IfMatch ifMatch: Uids,
@@ -94,7 +98,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @Writes
     @operation.patch
     patch(
-      @Id() id: ResourceId,
+      @Id(kind) id: ResourceId,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
       @IfMatch ifMatch: Uids,
@@ -105,7 +109,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @Get(':name/versions')
     @Reads
     @operation.versions
-    versions(@Id() id: ResourceId): Promise<View<K>[]> {
+    versions(@Id(kind) id: ResourceId): Promise<View<K>[]> {
       return this.service.versions(id);
     }
 
@@ -114,7 +118,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @Writes
     @operation.rollback
     rollback(
-      @Id() id: ResourceId,
+      @Id(kind) id: ResourceId,
       @OptionalBody { uid }: Rollback,
       @Query() @OfClass(query.rollback) options: object,
       @IfMatch ifMatch: Uids,
@@ -126,7 +130,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
     @HttpCode(204)
     @Writes
     @operation.delete
-    delete(@Id() id: ResourceId, @Query() @OfClass(query.delete) options: object, @IfMatch ifMatch: Uids): Result {
+    delete(@Id(kind) id: ResourceId, @Query() @OfClass(query.delete) options: object, @IfMatch ifMatch: Uids): Result {
       return this.answer(this.service.delete(id, { ...options, ifMatch }));
     }
 

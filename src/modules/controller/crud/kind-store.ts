@@ -2,15 +2,26 @@ import { Inject } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { PlatformError } from '../../../api/errors.js';
 import { isJsonObject, type JsonObject, mergePatch } from '../../../api/json.js';
-import { idOf, keyOf, parseKey, type ResourceId, type ResourceKey } from '../../../api/resources/identity.js';
-import type { Kind, ResourceOf, View, WriteResult } from '../../../api/resources/kinds.js';
+import {
+  ALL_NAMESPACES,
+  DEFAULT_NAMESPACE,
+  idKey,
+  installationId,
+  keyOf,
+  parseIdKey,
+  parseKey,
+  type ResourceId,
+  type ResourceKey,
+} from '../../../api/resources/identity.js';
+import { type Kind, KINDS, type ResourceOf, type View, type WriteResult } from '../../../api/resources/kinds.js';
 import { MAX_RECORD_BYTES } from '../../../api/validation/names.js';
 import { parse, refuse, requireObject } from '../../../api/validation/parse.js';
 import type { Class } from '../../../api/validation/rules.js';
-import { type Version, viewOf } from '../../storage/layout.js';
+import { KEY, type Version, viewOf } from '../../storage/layout.js';
 import { usersOf } from '../../storage/resources/references.js';
-import type { ResourceChange } from '../../storage/resources/resource-change.js';
-import { ResourceStore } from '../../storage/resources/resource-store.js';
+import { notFound, type ResourceChange } from '../../storage/resources/resource-change.js';
+import { type ListOptions, ResourceStore } from '../../storage/resources/resource-store.js';
+import { raiseFormat } from '../../storage/upkeep/raise-format.js';
 import type { ListQuery, VersionQuery } from './queries.js';
 import { referencesOf } from './references.js';
 import { checkPrecondition, type Write, type WriteOptions, type Written } from './write.js';
@@ -55,10 +66,22 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     return this.shown(viewOf(this.kind, await this.resources.get(keyOf(this.kind, id), uid)));
   }
 
-  async list({ label, limit, after }: ListQuery = {}): Promise<{ items: View<K>[]; revision: number }> {
+  /** The namespace may be `*`. */
+  async list(
+    namespace: string,
+    { label, limit, after, filter }: ListQuery & Pick<ListOptions<K>, 'filter'> = {},
+  ): Promise<{ items: View<K>[]; revision: number }> {
+    const isAll = namespace === ALL_NAMESPACES;
+    if (!isAll && namespace !== DEFAULT_NAMESPACE)
+      await this.resources.get(keyOf('namespace', installationId(namespace)));
     const labels = label?.map((pair) => pair.split(/=(.*)/s, 2) as [string, string]);
-    const options = { labels, limit, after: after === undefined ? undefined : { name: after } };
-    const { items, revision } = await this.resources.list(this.kind, options);
+    const start = after === undefined ? undefined : isAll ? parseIdKey(after) : { namespace, name: after };
+    const { items, revision } = await this.resources.list(this.kind, namespace, {
+      labels,
+      filter,
+      limit,
+      after: start,
+    });
     return { items: items.map((item) => this.shown(item)), revision };
   }
 
@@ -67,12 +90,12 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
   }
 
   /** Returns the resource as a write would store it, as far as that can be told without the store. */
-  preview(body: object): object {
-    return { ...this.validate(body), ...NO_CODE, data: undefined };
+  preview(namespace: string, body: object): object {
+    return { ...this.validate(body, { namespace }), ...NO_CODE, data: undefined };
   }
 
-  async create(body: unknown, options: O): Promise<Written> {
-    const resource = this.validate(body);
+  async create(namespace: string, body: unknown, options: O): Promise<Written> {
+    const resource = this.validate(body, { namespace });
     const work = this.write(options, (change) => {
       if (!change.exists) return Promise.resolve({ resource, base: undefined });
       throw new PlatformError('already_exists', `The ${this.kind} "${change.id.name}" already exists.`);
@@ -117,7 +140,7 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
       checkPrecondition(change, ifMatch);
       const users = (await usersOf(change.transaction, change.key, USERS_NAMED + 1))
         .map(parseKey)
-        .map(({ kind, name }) => `${kind} "${name}"`);
+        .map(({ kind, ...user }) => `${kind} "${user.namespace === id.namespace ? user.name : idKey(user)}"`);
       if (users.length > 0) {
         const named = users.slice(0, USERS_NAMED).join(', ') + (users.length > USERS_NAMED ? ' and more' : '');
         throw new PlatformError('in_use', `The ${this.kind} "${id.name}" is used by ${named}.`);
@@ -143,17 +166,30 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     return this.validate(mergePatch(this.patchBase?.(base, patch) ?? base.resource, patch), base.resource.metadata);
   }
 
-  /** The id is the one in the path, which the body need not repeat. */
-  protected validate(body: unknown, id?: ResourceId): Parsed<K> {
+  /** The namespace and any name are those of the request, which the body need not repeat. */
+  protected validate(body: unknown, { namespace, name }: { namespace: string; name?: string }): Parsed<K> {
     const given = requireObject(body);
     const metadata = given['metadata'] ?? {};
     const resource = parse(this.type, {
       ...given,
-      metadata: isJsonObject(metadata) ? { ...(id && idOf(id)), ...metadata } : metadata,
+      metadata: isJsonObject(metadata) ? { name, ...metadata } : metadata,
     });
-    const checks = this.check?.(resource) ?? [];
-    if (id)
-      checks.unshift([resource.metadata.name !== id.name, 'metadata.name', `must be "${id.name}", as in the path`]);
+    resource.metadata.namespace = namespace;
+    // A body that names another namespace than the query must not land in the wrong one.
+    const named = (metadata as JsonObject)['namespace'] ?? namespace;
+    const checks: Check[] = [
+      [
+        resource.metadata.name !== (name ?? resource.metadata.name),
+        'metadata.name',
+        `must be "${name ?? ''}", as in the path`,
+      ],
+      [
+        named !== namespace && !KINDS[this.kind].isShared,
+        'metadata.namespace',
+        `must be "${namespace}"; choose another with ?namespace=`,
+      ],
+      ...(this.check?.(resource) ?? []),
+    ];
     refuse(checks.flatMap(([isBroken, field, message]) => (isBroken ? { field, message } : [])));
     const bytes = Buffer.byteLength(JSON.stringify({ ...resource, ...NO_CODE }));
     if (bytes > MAX_RECORD_BYTES) {
@@ -167,18 +203,28 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
   private write(options: O, draft: (change: ResourceChange<K, D>) => Promise<Draft<K, D>>) {
     const uid = randomUUID();
     return async (change: ResourceChange<K, D>): Promise<WriteResult> => {
+      const home = keyOf('namespace', installationId(change.id.namespace));
+      if (change.id.namespace !== DEFAULT_NAMESPACE && !(await change.transaction.need(KEY.current(home))))
+        throw notFound(home);
       const { resource: given, base, isRollback = false } = await draft(change);
       checkPrecondition(change, options.ifMatch);
       const { metadata, ...fields } = given;
       const resource = {
-        metadata: { ...change.id, labels: metadata.labels, uid, createdAt: new Date().toISOString() },
+        metadata: {
+          ...change.id,
+          labels: metadata.labels,
+          uid,
+          createdAt: new Date().toISOString(),
+          createdBy: options.createdBy,
+        },
         ...fields,
       } as View<K>;
       const prepared = await this.prepare?.({ change, resource, base, isRollback, options });
+      if (!options.isSetUp) await raiseFormat(change.transaction);
       const references = referencesOf(this.kind, resource);
       change.put({ resource, references, files: {}, data: undefined as D, ...prepared });
       if (!prepared?.pending && options.promote !== false) change.promote(uid);
-      return { ...change.id, uid };
+      return { name: change.id.name, uid };
     };
   }
 }

@@ -28,5 +28,6 @@ export class ListQuery {
   label?: string[];
 
   @Count(1, 'The most items to give.') limit?: number;
-  @Word('Start after this name, the last one of the page before.') after?: string;
+  @Word('Start after this name, the last one of the page before. With `namespace=*`, write `NAME.NAMESPACE`.')
+  after?: string;
 }

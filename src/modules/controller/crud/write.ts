@@ -6,6 +6,10 @@ import type { ResourceChange } from '../../storage/resources/resource-change.js'
 export interface WriteOptions {
   /** The write goes ahead only if one of these uids is current. */
   ifMatch?: string[] | undefined;
+  /** The version shows this as its author. */
+  createdBy?: string | undefined;
+  /** The platform makes this write as it starts, which must not keep an upgrade from being taken back. */
+  isSetUp?: true;
   /** False leaves the live version as it is. */
   promote?: boolean | undefined;
 }

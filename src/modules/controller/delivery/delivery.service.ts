@@ -4,7 +4,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { CodeManifest, Redemption } from '../../../api/protocol/internal.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import type { Ticket } from '../../../api/protocol/ticket.js';
-import { keyOf } from '../../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, idOf, keyOf } from '../../../api/resources/identity.js';
 import { buildVariables, type FunctionVersion } from '../functions/function-version.js';
 import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
@@ -49,7 +49,8 @@ export class DeliveryService {
     ticket: Ticket,
     takesGrant: boolean,
   ): Promise<{ manifest: CodeManifest; content?: Readable | Buffer }> {
-    const { name, uid, purpose } = ticket;
+    const { uid, purpose } = ticket;
+    const { namespace, name } = idOf(ticket);
     const version = await this.version(ticket);
     const { resource, data } = version;
     const toRun = purpose === 'run';
@@ -60,14 +61,17 @@ export class DeliveryService {
     }
 
     const { builder } = data.builtWith ?? {};
-    const onTrial = ticket.trial === undefined ? undefined : await this.trials.valuesOf(ticket.trial, resource.secrets);
-    const secrets = await this.secrets.variables(toRun ? resource.secrets : builder?.secrets, onTrial);
+    const onTrial =
+      ticket.trial === undefined ? undefined : await this.trials.valuesOf(ticket.trial, namespace, resource.secrets);
+    const secrets = await (toRun
+      ? this.secrets.variables(namespace, resource.secrets, onTrial)
+      : this.secrets.variables(DEFAULT_NAMESPACE, builder?.secrets));
     const output = toRun ? data.output : undefined;
     const { filename, entrypoint, signature, requestsPerInstance, timeoutSeconds, size, sha256 } = resource;
     const { workspace, command } = resource;
     const isUnchanged = output?.format === 'file' && output.sha256 === sha256 && data.format === 'file';
     const manifest: CodeManifest = {
-      ...{ name, uid, entrypoint, signature, workspace, command, requestsPerInstance, timeoutSeconds },
+      ...{ namespace, name, uid, entrypoint, signature, workspace, command, requestsPerInstance, timeoutSeconds },
       // A file that its build left as it was keeps its name.
       ...(output && !isUnchanged ? { format: 'tar.gz', ...output } : { format: data.format, size, sha256, filename }),
       ...(!data.followsStartScript && { ignoresStartScript: true }),

@@ -1,9 +1,16 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { PlatformError } from '../../../api/errors.js';
+import { includesNamespace, parseKey } from '../../../api/resources/identity.js';
 import { RUNTIME_NAMES, stockRuntime } from '../../../api/runtimes/index.js';
 import { Environment } from '../../../api/resources/environment.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
+import { usersOf } from '../../storage/resources/references.js';
 import { type Check, KindStore } from '../crud/kind-store.js';
+import type { Write } from '../crud/write.js';
+
+/** The pool manager checks again at each start of an instance, so a user past this many is not served either. */
+const MAX_USERS_READ = 100_000;
 
 @Injectable()
 export class EnvironmentStore extends KindStore<'environment'> {
@@ -33,5 +40,19 @@ export class EnvironmentStore extends KindStore<'environment'> {
         "is not in the installation's --allowed-service-accounts",
       ],
     ];
+  }
+
+  /** Refuses to leave a namespace whose functions still use the environment. */
+  protected override async prepare({ change, resource }: Write<'environment'>): Promise<object> {
+    const serves = (namespace: string): boolean => includesNamespace(resource.namespaces, namespace);
+    if (!change.exists || (await change.version()).resource.namespaces.every(serves)) return {};
+    const users = await usersOf(change.transaction, change.key, MAX_USERS_READ);
+    const left = users.map(parseKey).find(({ namespace }) => !serves(namespace));
+    if (!left) return {};
+    const user = `the ${left.kind} "${left.name}" in "${left.namespace}"`;
+    throw new PlatformError(
+      'in_use',
+      `The environment "${change.id.name}" is used by ${user}, so its namespaces must keep that one.`,
+    );
   }
 }

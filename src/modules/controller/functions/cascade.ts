@@ -41,7 +41,7 @@ export class Cascade {
       if (!isUser) return true;
       const ifMatch = [resource.metadata.uid];
       const { backends = [] } = kind === 'httptrigger' ? (resource as View<'httptrigger'>) : {};
-      const others = backends.filter((backend) => idKey(backend.function) !== idKey(target));
+      const others = backends.filter((backend) => backend.function.name !== target.name);
       // A route that still sends calls elsewhere loses only this function's share.
       if (others.some(({ weight }) => weight > 0)) await store.patch(id, { backends: others }, { ifMatch });
       else await store.delete(id, { ifMatch });

@@ -1,13 +1,14 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
 import { FunctionResource } from '../../../api/resources/function.js';
-import { keyOf } from '../../../api/resources/identity.js';
+import { installationId, keyOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { type Current, KEY } from '../../storage/layout.js';
 import { type Check, KindStore } from '../crud/kind-store.js';
 import { referencesOf } from '../crud/references.js';
 import type { Write, WriteOptions } from '../crud/write.js';
+import { takeFunctionQuota } from '../namespaces/quota.js';
 import type { Upload } from '../uploads/upload.js';
 import { Uploads } from '../uploads/uploads.js';
 import {
@@ -51,6 +52,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     if (isRollback && base?.resource.status !== 'ready') {
       throw PlatformError.invalid({ field: 'uid', message: 'must name a version that is ready' });
     }
+    if (!change.exists) await takeFunctionQuota(change.transaction, change.id.namespace);
     const drafted = await this.draft(write);
     // A rollback runs what ran before, whatever the builder has become since.
     const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(write, drafted);
@@ -102,7 +104,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
   }
 
   private async withBuild({ change, options }: FunctionWrite, drafted: FunctionVersion): Promise<FunctionVersion> {
-    const key = KEY.current(keyOf('environment', drafted.resource.environment));
+    const key = KEY.current(keyOf('environment', installationId(drafted.resource.environment.name)));
     const environment = await change.transaction.get<Current<'environment'>>(key);
     const runsImages = this.config.backend === 'kubernetes';
     // A missing environment is reported together with the other references.

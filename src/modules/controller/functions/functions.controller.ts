@@ -25,6 +25,7 @@ export class FunctionsController extends CrudController({
   },
   queries: { get: FunctionQuery, write: WriteQuery, rollback: RollbackQuery, delete: DeleteQuery },
   body: FunctionBodyArgument,
+  errors: ['quota_exceeded'],
 }) {
   @Get(':name/code')
   @Requires('function:read-code')
@@ -38,7 +39,7 @@ export class FunctionsController extends CrudController({
     },
     errors: ['not_found'],
   })
-  async code(@Id() id: ResourceId, @Query() query: VersionQuery): Promise<WithHeaders<StreamableFile>> {
+  async code(@Id('function') id: ResourceId, @Query() query: VersionQuery): Promise<WithHeaders<StreamableFile>> {
     const { content, uid, filename, size } = await this.service.openCode(id, query);
     return new WithHeaders(new StreamableFile(content, { length: size, disposition: attachment(filename) }), {
       etag: `"${uid}"`,

@@ -7,7 +7,7 @@ import { viewOf } from '../../storage/layout.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { BuildsService } from '../builds/builds.service.js';
 import type { CrudService } from '../crud/kind-store.js';
-import type { ListQuery, VersionQuery } from '../crud/queries.js';
+import type { VersionQuery } from '../crud/queries.js';
 import type { WriteOptions, Written } from '../crud/write.js';
 import type { Upload } from '../uploads/upload.js';
 import { Uploads } from '../uploads/uploads.js';
@@ -47,8 +47,8 @@ export class FunctionsService implements CrudService<'function'> {
     return { content: await this.resources.readFile(version, 'source'), uid: metadata.uid, filename, size };
   }
 
-  list(query?: ListQuery): ReturnType<FunctionStore['list']> {
-    return this.store.list(query);
+  list(...request: Parameters<FunctionStore['list']>): ReturnType<FunctionStore['list']> {
+    return this.store.list(...request);
   }
 
   async versions(id: ResourceId): Promise<View<'function'>[]> {
@@ -57,8 +57,8 @@ export class FunctionsService implements CrudService<'function'> {
     return versions;
   }
 
-  create(body: FunctionBody, options: WriteOptions): Promise<Written> {
-    return this.receive(body, (settings, upload) => this.store.create(settings, { ...options, upload }));
+  create(namespace: string, body: FunctionBody, options: WriteOptions): Promise<Written> {
+    return this.receive(body, (settings, upload) => this.store.create(namespace, settings, { ...options, upload }));
   }
 
   replace(id: ResourceId, body: FunctionBody, options: WriteOptions): Promise<Written> {

@@ -4,6 +4,7 @@ import type { View } from '../../../api/resources/kinds.js';
 import type { ResourceChange } from '../../storage/resources/resource-change.js';
 import { type Check, KindStore } from '../crud/kind-store.js';
 import type { Write, WriteOptions } from '../crud/write.js';
+import { checkRouteHost } from '../namespaces/hosts.js';
 import { claimRoute, releaseRoute } from './route-claims.js';
 
 type RouteWriteOptions = WriteOptions & { overlap?: boolean };
@@ -25,6 +26,7 @@ export class HttpTriggerStore extends KindStore<'httptrigger', undefined, RouteW
 
   protected override async prepare({ change, resource, options }: RouteWrite): Promise<object> {
     if (change.exists) await this.release(change);
+    await checkRouteHost(change.transaction, resource);
     await claimRoute(change.transaction, resource, options.overlap);
     return {};
   }

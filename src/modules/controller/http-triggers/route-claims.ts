@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { PlatformError } from '../../../api/errors.js';
+import { DEFAULT_NAMESPACE } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { parsePattern, patternKey } from '../../../api/routing/pattern.js';
 import { KEY } from '../../storage/layout.js';
@@ -7,11 +8,12 @@ import type { Transaction } from '../../storage/records/transaction.js';
 
 type Trigger = View<'httptrigger'>;
 
-/** One record lists the triggers that share a host and a pattern. A trigger without methods takes all of them. */
+/** One record lists the triggers that share a namespace, a host and a pattern. A trigger without methods takes all of them. */
 type Claims = { name: string; methods: string[] }[];
 
-function claimsKey({ host = '', urlpattern }: Trigger): string {
-  const route = `${host.toLowerCase()} ${patternKey(parsePattern(urlpattern))}`;
+function claimsKey({ metadata: { namespace }, host = '', urlpattern }: Trigger): string {
+  const scope = namespace === DEFAULT_NAMESPACE ? '' : `${namespace}/`;
+  const route = `${scope}${host.toLowerCase()} ${patternKey(parsePattern(urlpattern))}`;
   return KEY.route(createHash('sha256').update(route).digest('hex'));
 }
 

@@ -1,9 +1,11 @@
 import { Body, Controller, HttpCode, Post } from '@nestjs/common';
 import { ApiExtraModels, ApiTags } from '@nestjs/swagger';
-import { type Kind, KIND_NAMES } from '../../../api/resources/kinds.js';
+import { type Kind, KIND_NAMES, namespaceFor } from '../../../api/resources/kinds.js';
 import { Field } from '../../../api/validation/field.js';
 import { anyObject, oneOf } from '../../../api/validation/rules.js';
 import { Requires } from '../../platform/auth/access.guard.js';
+import { oneNamespace } from '../../platform/http/requested-namespace.js';
+import { InNamespace } from '../../platform/http/resource-id.js';
 import { Documented } from '../openapi/operation.js';
 import { KindStores } from '../crud/kind-stores.js';
 
@@ -34,7 +36,7 @@ export class ValidateController {
     },
     errors: ['payload_too_large'],
   })
-  validate(@Body() { kind, resource }: Validation): object | undefined {
-    return this.stores.of(kind)?.preview(resource);
+  validate(@InNamespace() namespace: string, @Body() { kind, resource }: Validation): object | undefined {
+    return this.stores.of(kind)?.preview(oneNamespace(namespaceFor(kind, namespace)), resource);
   }
 }

@@ -2,9 +2,9 @@ import { Inject, Injectable } from '@nestjs/common';
 import { hasCode } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
+import type { VersionQuery } from '../../../api/protocol/pool.js';
 import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
-import { keyOf } from '../../../api/resources/identity.js';
-import type { FunctionReference } from '../../../api/resources/resource.js';
+import { idKey, keyOf } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { EventFeed } from '../../storage/resources/event-feed.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
@@ -30,7 +30,7 @@ export class InvocationService {
   ) {}
 
   /** Throws `not_found`. While the store is down the call is still made, since the router may know the function. */
-  async prepare(target: FunctionReference, path: string): Promise<Invocation> {
+  async prepare(target: VersionQuery, path: string): Promise<Invocation> {
     const reads = [this.resources.get(keyOf('function', target), target.uid), this.events.revision()] as const;
     const [stored, revision] = await Promise.all(reads).catch((error: unknown) => {
       if (hasCode(error, 'store_unavailable')) return [undefined, undefined] as const;
@@ -38,7 +38,7 @@ export class InvocationService {
     });
     const { timeoutSeconds } = stored?.version.resource ?? FUNCTION_DEFAULTS;
     return {
-      path: `${INTERNAL_PATH.invoke}/${target.name}${path}`,
+      path: `${INTERNAL_PATH.invoke}/${idKey(target)}${path}`,
       headers: {
         ...(target.uid !== undefined && { [HEADER.version]: target.uid }),
         // People call what they have just deployed, so the router first waits until it knows this revision.

@@ -5,7 +5,7 @@ export const INVOKE_PATH = '/v1/functions/{name}/invoke';
 
 const DESCRIPTION =
   'Any method works, and so does any path or query after `invoke`: the function sees that path, and the exact body. ' +
-  'It never sees `Authorization` or `Cookie`. A platform error has `X-Fission-Error`, and carries its cause and ' +
+  'It never sees the first `namespace` in the query, `Authorization` or `Cookie`. A platform error has `X-Fission-Error`, and carries its cause and ' +
   "stack. Any other answer is the function's own, with `Content-Security-Policy: sandbox`.";
 
 const problems = problemResponses([

@@ -7,8 +7,7 @@ import { sendProblem } from '../../platform/http/problem.js';
 import type { RawRoute } from '../../platform/role-app.js';
 import { PeerProxy } from '../peers/peer-proxy.js';
 import { InvocationService } from './invocation.service.js';
-
-const INVOKE_URL = /^\/v1\/functions\/([a-z0-9-]{1,63})\/invoke([/?].*)?$/;
+import { INVOKE_URL, parseInvokeUrl } from './invoke-url.js';
 
 /** With these, a function's answer could act on the controller's origin in a browser. */
 const DROPPED_HEADERS = ['service-worker-allowed', 'clear-site-data', 'strict-transport-security', 'alt-svc'];
@@ -41,9 +40,9 @@ export class InvokeRoute implements RawRoute {
     if (request.headers['sec-fetch-site'] === 'cross-site') {
       throw new PlatformError('forbidden', 'A page of another site may not invoke a function.');
     }
-    const [, name = '', rest = ''] = INVOKE_URL.exec(request.url ?? '') ?? [];
+    const { id, rest } = parseInvokeUrl(request.url ?? '');
     const { [HEADER.version]: uid, [HEADER.revision]: _, ...given } = request.headers;
-    const { path, headers, timeLimitMs } = await this.invocations.prepare({ name, uid: uid?.toString() }, rest);
+    const { path, headers, timeLimitMs } = await this.invocations.prepare({ ...id, uid: uid?.toString() }, rest);
     request.headers = { ...given, ...headers };
     await this.proxy.forward(request, response, {
       peer: 'router',

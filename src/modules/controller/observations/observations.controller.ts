@@ -34,7 +34,7 @@ export class ObservationsController {
     answer: { type: [InstanceSchema], description: 'Of all versions.' },
     ...ofFunction,
   })
-  instances(@Id() id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
+  instances(@Id('function') id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
     return this.service.forward(keyOf('function', id), reply);
   }
 
@@ -46,14 +46,14 @@ export class ObservationsController {
     answer: { type: FunctionStatsSchema, description: 'Totals, and the recent past.' },
     ...ofFunction,
   })
-  stats(@Id() id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
+  stats(@Id('function') id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
     return this.service.forward(keyOf('function', id), reply);
   }
 
   @Get('functions/:name/logs')
   @Requires('function:read')
   @Documented({ id: 'getFunctionLogs', summary: "Read the function's log", answer: LOG_LINES, ...ofFunction })
-  logs(@Id() id: ResourceId, @Query() query: LogQuery, @Res() reply: FastifyReply): Promise<void> {
+  logs(@Id('function') id: ResourceId, @Query() query: LogQuery, @Res() reply: FastifyReply): Promise<void> {
     return this.service.forward(keyOf('function', id), reply, query);
   }
 
@@ -66,7 +66,7 @@ export class ObservationsController {
     name: EXAMPLE_ENVIRONMENT,
     errors,
   })
-  pool(@Id() id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
+  pool(@Id('environment') id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
     return this.service.forward(keyOf('environment', id), reply);
   }
 }

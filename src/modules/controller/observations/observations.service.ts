@@ -21,8 +21,9 @@ export class ObservationsService {
   async forward(key: ResourceKey<Kind>, reply: FastifyReply, query: LogQuery = {}): Promise<void> {
     await this.resources.get(key);
     const { raw, id: requestId, routeOptions } = reply.request;
-    const search = new URLSearchParams(query as Record<string, string>).toString();
-    const path = (routeOptions.url ?? '').replace(':name', parseKey(key).name) + (search && `?${search}`);
+    const { namespace, name } = parseKey(key);
+    const search = new URLSearchParams({ ...(query as Record<string, string>), namespace }).toString();
+    const path = `${(routeOptions.url ?? '').replace(':name', name)}?${search}`;
     const signal = query.follow ? this.streams.track(reply.raw) : undefined;
     const destination: Destination = { peer: 'pool manager', path, requestId, timeoutMs: TIMEOUT_MS, signal };
     await this.proxy.forward(raw, reply.hijack().raw, destination);

@@ -3,6 +3,7 @@ import { DocumentBuilder, ApiProperty, type OpenAPIObject, SwaggerModule } from 
 import { KINDS } from '../../../api/resources/kinds.js';
 import { packageVersion } from '../../../api/package.js';
 import { DECLARED_FIELDS } from '../../../api/validation/field.js';
+import { namespaceOrAll } from '../../../api/validation/names.js';
 import { ControllerModule } from '../controller.module.js';
 import { INVOKE_PATH, invokeOperations } from '../invocation/invoke-operations.js';
 import { reference, RequestSchemas, type Schema } from './request-schemas.js';
@@ -68,7 +69,7 @@ function buildDocument(app: INestApplication): OpenAPIObject {
   delete components['Validation'];
   return {
     ...scanned,
-    paths: inReadingOrder({ ...paths, [INVOKE_PATH]: invokeOperations() }),
+    paths: inReadingOrder(withNamespace({ ...paths, [INVOKE_PATH]: invokeOperations() as PathItem })),
     components: { ...scanned.components, schemas: { ...components, WatchEvent: watchEvent(paths) } },
   };
 }
@@ -103,6 +104,16 @@ function requestContent(declared: Content, path: string, method: string, schemas
   };
 }
 
+/** Every request takes the namespace. It comes last, since generated clients take parameters by position. */
+function withNamespace(paths: Record<string, PathItem>): Record<string, PathItem> {
+  const description = 'Without it, `default`. A list or a watch also takes `*`, for all that you may see.';
+  const parameter = { name: 'namespace', in: 'query', required: false, description, schema: namespaceOrAll.schema };
+  for (const operation of Object.values(paths).flatMap((item) => Object.values(item))) {
+    operation.parameters = [...(operation.parameters ?? []), parameter];
+  }
+  return paths;
+}
+
 /** Nest lists a controller's own handlers before those that it inherits. A reader wants the collection first. */
 function inReadingOrder<T>(paths: Record<string, T>): Record<string, T> {
   const collections = Object.values(KINDS).map(({ path }) => path);
@@ -123,6 +134,7 @@ function watchEvent(paths: Record<string, PathItem>): Schema {
         description: 'A change of status is an update.',
       },
       kind: { type: 'string', enum: [kind] },
+      namespace: { type: 'string' },
       name: { type: 'string' },
       uid: { type: 'string', description: 'The version that the change concerns, which may not be the live one.' },
       revision: { type: 'string', description: 'Opaque. A watch from it resumes after this event.' },

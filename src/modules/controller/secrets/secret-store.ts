@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
-import { keyOf, type ResourceId } from '../../../api/resources/identity.js';
+import { ALL_NAMESPACES, keyOf, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { requireObject } from '../../../api/validation/parse.js';
 import { Secret } from '../../../api/resources/secret.js';
@@ -30,10 +30,11 @@ export class SecretStore extends KindStore<'secret', Sealed> {
 
   /** Merges the values of several secrets so that a later one wins. `instead` has values that are on trial. */
   async variables(
+    namespace: string,
     names: string[] = [],
     instead?: Map<string, Record<string, string>>,
   ): Promise<Record<string, string>> {
-    const all = await Promise.all(names.map(async (name) => instead?.get(name) ?? this.valuesOf({ name })));
+    const all = await Promise.all(names.map(async (name) => instead?.get(name) ?? this.valuesOf({ namespace, name })));
     return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
   }
 
@@ -49,8 +50,8 @@ export class SecretStore extends KindStore<'secret', Sealed> {
 
   /** Tells, from one secret, whether this controller has been given another key than the one that wrote them. */
   async keyProblem(): Promise<string | undefined> {
-    const { items } = await this.list({ limit: 1 });
-    return this.variables(items.map(({ metadata }) => metadata.name)).then(() => undefined, messageOf);
+    const { items } = await this.list(ALL_NAMESPACES, { limit: 1 });
+    return Promise.all(items.map(({ metadata }) => this.valuesOf(metadata))).then(() => undefined, messageOf);
   }
 
   override rollback(): never {

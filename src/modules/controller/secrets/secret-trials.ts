@@ -33,7 +33,7 @@ export class SecretTrials {
 
   /** Throws unless the live version of each function that uses the secret loads with these values. */
   async run(secret: ResourceId, values: Record<string, string>): Promise<void> {
-    const users = (await this.resources.list('function')).items
+    const users = (await this.resources.list('function', secret.namespace)).items
       .filter(({ secrets, liveUid }) => liveUid !== undefined && secrets.includes(secret.name))
       .map(({ metadata }) => metadata);
     if (users.length === 0) return;
@@ -56,8 +56,8 @@ export class SecretTrials {
   }
 
   /** Finds a trial among these secrets, and returns its values by the secret's name. */
-  async valuesOf(id: string, secrets: string[]): Promise<Map<string, Record<string, string>>> {
-    for (const secret of secrets.map((name) => ({ name }))) {
+  async valuesOf(id: string, namespace: string, secrets: string[]): Promise<Map<string, Record<string, string>>> {
+    for (const secret of secrets.map((name) => ({ namespace, name }))) {
       const trial = (await this.records.get<Trial[]>(keyOf('secret', secret), TOPIC))?.find((one) => one.id === id);
       const values = trial && this.cipher.open(secret, trial.values);
       if (values) return new Map([[secret.name, values]]);

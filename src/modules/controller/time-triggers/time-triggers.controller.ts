@@ -39,7 +39,7 @@ export class TimeTriggersController extends CrudController({
     answer: { type: TimerRun, description: `The result, or after ${MANUAL_WAIT_SECONDS} s the run as it goes on.` },
     errors: ['not_found', 'too_many_requests'],
   })
-  run(@Id() id: ResourceId, @Query() _query: ChangeQuery): Promise<TimerRun> {
+  run(@Id('timetrigger') id: ResourceId, @Query() _query: ChangeQuery): Promise<TimerRun> {
     return this.runs.fireNow(id);
   }
 
@@ -52,7 +52,7 @@ export class TimeTriggersController extends CrudController({
     answer: { type: [TimerRun], description: `The last ${KEPT_RUNS}, newest first, and any that still go on.` },
     errors: ['not_found'],
   })
-  listRuns(@Id() id: ResourceId): Promise<TimerRun[]> {
+  listRuns(@Id('timetrigger') id: ResourceId): Promise<TimerRun[]> {
     return this.runs.list(id);
   }
 }

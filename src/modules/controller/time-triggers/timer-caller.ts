@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { messageOf, type Problem } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
+import { inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import type { TimerRun } from '../../../api/resources/time-trigger.js';
 import { InvocationService } from '../invocation/invocation.service.js';
@@ -29,7 +30,11 @@ export class TimerCaller {
   /** This never rejects. The time limit covers the whole answer, so an endless one cannot block the timer for ever. */
   async call({ metadata, function: target, body }: View<'timetrigger'>, requestId: string): Promise<Result> {
     try {
-      const { path, headers, timeLimitMs: limitMs } = await this.invocations.prepare(target, '/');
+      const {
+        path,
+        headers,
+        timeLimitMs: limitMs,
+      } = await this.invocations.prepare(inNamespaceOf(metadata, target), '/');
       const response = await this.peers.router.raw(path, {
         method: 'POST',
         headers: {

@@ -1,5 +1,6 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { hasCode, messageOf, PlatformError } from '../../../api/errors.js';
+import { ALL_NAMESPACES, DEFAULT_NAMESPACE } from '../../../api/resources/identity.js';
 import { RUNTIME_NAMES } from '../../../api/runtimes/index.js';
 import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
@@ -8,10 +9,15 @@ import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
 import { StoreIdentity } from '../../storage/upkeep/store-identity.js';
 import { EnvironmentStore } from '../environments/environment-store.js';
+import { NamespaceStore } from '../namespaces/namespace-store.js';
 import { SecretStore } from '../secrets/secret-store.js';
 
 /** A store whose mark lists no runtimes was given these. */
 const FORMAT_1_RUNTIMES = ['node', 'python', 'shell'];
+
+function unlessItExists(error: unknown): void {
+  if (!hasCode(error, 'already_exists')) throw error;
+}
 
 /** Checks the store before its first use, and fills a new one. If it is down at the start, each request tries again. */
 @Injectable()
@@ -23,6 +29,7 @@ export class StoreSetup implements OnApplicationBootstrap {
     private readonly identity: StoreIdentity,
     private readonly records: Records,
     private readonly environments: EnvironmentStore,
+    private readonly namespaces: NamespaceStore,
     private readonly secrets: SecretStore,
     private readonly health: Health,
     private readonly log: Log,
@@ -60,6 +67,9 @@ export class StoreSetup implements OnApplicationBootstrap {
     // This is no reason to refuse the store: after losing the key, an operator needs the API to write the secrets again.
     const keyProblem = await this.secrets.keyProblem();
     if (keyProblem !== undefined) this.log.warn(keyProblem);
+    await this.namespaces
+      .create(DEFAULT_NAMESPACE, { metadata: { name: DEFAULT_NAMESPACE } }, { isSetUp: true })
+      .catch(unlessItExists);
     await this.addBuiltInEnvironments();
   }
 
@@ -70,9 +80,8 @@ export class StoreSetup implements OnApplicationBootstrap {
     const missing = RUNTIME_NAMES.filter((runtime) => !given.includes(runtime));
     if (missing.length === 0) return;
     for (const runtime of missing) {
-      await this.environments.create({ metadata: { name: runtime }, runtime }, {}).catch((error: unknown) => {
-        if (!hasCode(error, 'already_exists')) throw error;
-      });
+      const environment = { metadata: { name: runtime }, runtime, namespaces: [ALL_NAMESPACES] };
+      await this.environments.create(DEFAULT_NAMESPACE, environment, { isSetUp: true }).catch(unlessItExists);
     }
     await this.records.transact((transaction) => transaction.put(KEY.seeded, { runtimes: [...given, ...missing] }));
   }

@@ -4,6 +4,7 @@ import type { FastifyReply } from 'fastify';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
 import { IgnoresUnknownFields } from '../../../api/validation/field.js';
 import { Requires } from '../../platform/auth/access.guard.js';
+import { InNamespace } from '../../platform/http/resource-id.js';
 import { EventFeed } from '../../storage/resources/event-feed.js';
 import { Word } from '../crud/queries.js';
 import { fromRequest } from '../http/arguments.js';
@@ -38,11 +39,12 @@ export class WatchController {
     errors: ['revision_gone', 'too_many_requests'],
   })
   watch(
+    @InNamespace() namespace: string,
     @Query() { revision }: WatchQuery,
     @LastEventId last: string | undefined,
     @Res() reply: FastifyReply,
   ): Promise<void> {
-    return this.service.send(last ?? revision, reply);
+    return this.service.send(namespace, last ?? revision, reply);
   }
 
   @Get(INTERNAL_PATH.revision)

@@ -1,5 +1,6 @@
 import { type BeforeApplicationShutdown, Injectable } from '@nestjs/common';
 import { messageOf } from '../../../api/errors.js';
+import { ALL_NAMESPACES } from '../../../api/resources/identity.js';
 import { type Change, Replica, type ReplicaSource } from '../../../api/replica/replica.js';
 import type { Kind } from '../../../api/resources/kinds.js';
 import { Log } from '../../platform/logging/log.js';
@@ -22,7 +23,7 @@ export class StoreReplicas implements BeforeApplicationShutdown {
     this.source = {
       async list(kind) {
         await setup.ensure();
-        const { items, revision } = await resources.list(kind);
+        const { items, revision } = await resources.list(kind, ALL_NAMESPACES);
         return { items, revision: String(revision) };
       },
       async *watch(revision, signal) {

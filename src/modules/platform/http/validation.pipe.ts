@@ -30,7 +30,7 @@ function typedQuery(type: Class, query: QueryString): JsonObject {
     const expected = fieldOf(type, field)?.rule.schema['type'];
     if (expected === undefined) {
       // A write with `?verfy=true` must not go through unverified, nor a DELETE with `?uid=` take every version.
-      if (ignoresUnknownFields(type)) continue;
+      if (ignoresUnknownFields(type) || field === 'namespace') continue;
       throw PlatformError.invalid({ field, message: 'is not a query parameter of this request' });
     }
     if (expected === 'array') typed[field] = [given].flat();

@@ -4,7 +4,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { PendingVersion } from '../../../api/protocol/internal.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { signTicket, type Ticket } from '../../../api/protocol/ticket.js';
-import { idOf } from '../../../api/resources/identity.js';
+import { idOf, installationId } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Backend } from '../backends/backend.js';
 import { Catalog } from '../catalog/catalog.js';
@@ -32,8 +32,8 @@ export class Builder {
 
   async build(pending: PendingVersion, log: LogTail, cancelled: AbortSignal): Promise<void> {
     const { uid, environment: name } = pending;
-    if (!this.catalog.environment({ name })) await this.catalog.read(pending);
-    const settings = this.catalog.environment({ name });
+    if (!this.catalog.environment(installationId(name))) await this.catalog.read(pending);
+    const settings = this.catalog.environment(installationId(name));
     if (!settings) throw new PlatformError('function_load_failed', `The environment "${name}" no longer exists.`);
 
     const { buildTimeout: timeoutSeconds, token } = this.config;

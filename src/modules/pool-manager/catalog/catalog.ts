@@ -6,7 +6,7 @@ import { hasCode, messageOf } from '../../../api/errors.js';
 import type { VersionQuery, VersionRef } from '../../../api/protocol/pool.js';
 import { type Pin, Pins } from '../../../api/replica/pins.js';
 import { type Change, Replica } from '../../../api/replica/replica.js';
-import { idOf, type ResourceId } from '../../../api/resources/identity.js';
+import { idOf, installationId, type ResourceId, inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { Log } from '../../platform/logging/log.js';
 import { within } from '../waiting.js';
@@ -81,7 +81,8 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   /** Reads a version from the controller, and waits until the replica has what the version refers to. */
   async read(query: VersionQuery): Promise<FunctionSettings> {
     const settings = await this.controller.get('function', idOf(query), query.uid, REQUEST);
-    if (!this.environment(settings.environment) || this.secretUids(settings).includes(undefined)) await this.catchUp();
+    if (!this.environment(installationId(settings.environment.name)) || this.secretUids(settings).includes(undefined))
+      await this.catchUp();
     const pin = this.pins.get(settings.metadata);
     if (pin) pin.settings = settings;
     return settings;
@@ -132,8 +133,8 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return true;
   }
 
-  private secretUids({ secrets }: FunctionSettings): (string | undefined)[] {
-    return secrets.map((name) => this.replica.get('secret', { name })?.metadata.uid);
+  private secretUids({ metadata, secrets }: FunctionSettings): (string | undefined)[] {
+    return secrets.map((name) => this.replica.get('secret', inNamespaceOf(metadata, { name }))?.metadata.uid);
   }
 
   private async catchUp(): Promise<void> {

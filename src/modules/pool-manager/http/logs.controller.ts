@@ -34,14 +34,18 @@ export class LogsController {
 
   @Get('logs')
   @Requires('platform:internal')
-  async logs(@Id() id: ResourceId, @Query() query: LogParameters, @Res() reply: FastifyReply): Promise<void> {
+  async logs(@Id('function') id: ResourceId, @Query() query: LogParameters, @Res() reply: FastifyReply): Promise<void> {
     await this.catalog.require('function', id);
     this.streams.send(this.functionLogs.of(id), query, () => beginLines(reply));
   }
 
   @Get('build-logs')
   @Requires('platform:internal')
-  async buildLogs(@Id() id: ResourceId, @Query() query: LogParameters, @Res() reply: FastifyReply): Promise<void> {
+  async buildLogs(
+    @Id('function') id: ResourceId,
+    @Query() query: LogParameters,
+    @Res() reply: FastifyReply,
+  ): Promise<void> {
     this.streams.send(await this.builds.logOf({ ...id, uid: query.uid }), query, () => beginLines(reply));
   }
 }

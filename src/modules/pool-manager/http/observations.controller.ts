@@ -20,20 +20,20 @@ export class ObservationsController {
 
   @Get('environments/:name/pool')
   @Requires('platform:internal')
-  pool(@Id() id: ResourceId): Promise<PoolInfo> {
+  pool(@Id('environment') id: ResourceId): Promise<PoolInfo> {
     return this.poolStatus.of(id);
   }
 
   @Get('functions/:name/instances')
   @Requires('platform:internal')
-  async instances(@Id() id: ResourceId): Promise<InstanceInfo[]> {
+  async instances(@Id('function') id: ResourceId): Promise<InstanceInfo[]> {
     await this.catalog.require('function', id);
     return this.versions.describe(id);
   }
 
   @Get('functions/:name/stats')
   @Requires('platform:internal')
-  async stats(@Id() id: ResourceId): Promise<FunctionStats> {
+  async stats(@Id('function') id: ResourceId): Promise<FunctionStats> {
     await this.catalog.require('function', id);
     return this.statistics.of(id);
   }

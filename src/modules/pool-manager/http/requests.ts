@@ -1,6 +1,8 @@
 import type { Announcement } from '../../../api/protocol/fetcher.js';
 import type { LookupRequest, TrialRequest } from '../../../api/protocol/pool.js';
+import { DEFAULT_NAMESPACE } from '../../../api/resources/identity.js';
 import { Field, IgnoresUnknownFields } from '../../../api/validation/field.js';
+import { resourceName } from '../../../api/validation/names.js';
 import { anyText, boolean, integer, listOf, matching, text } from '../../../api/validation/rules.js';
 
 const optional = { optional: true };
@@ -8,6 +10,7 @@ const id = matching(/^[\w-]+$/, 253, 'letters, digits, "_" and "-"');
 
 @IgnoresUnknownFields
 export class LookupBody implements LookupRequest {
+  @Field(resourceName, "The function's namespace.") namespace = DEFAULT_NAMESPACE;
   @Field(id, 'The function.') name!: string;
   @Field(id, 'The version. Without it, the live one.', optional) uid?: string;
   @Field(listOf(anyText), 'Instances that the caller could not use.', optional) avoid?: string[];
@@ -15,6 +18,7 @@ export class LookupBody implements LookupRequest {
 
 @IgnoresUnknownFields
 export class TrialBody implements TrialRequest {
+  @Field(resourceName, "The function's namespace.") namespace = DEFAULT_NAMESPACE;
   @Field(id, 'The function.') name!: string;
   @Field(id, 'The version.') uid!: string;
   @Field(id, "The trial of a secret's values.") trial!: string;

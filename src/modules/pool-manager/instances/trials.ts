@@ -2,6 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { hasCode } from '../../../api/errors.js';
 import type { TrialRequest } from '../../../api/protocol/pool.js';
+import { installationId } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import type { BackendInstance } from '../backends/backend.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
@@ -38,7 +39,7 @@ export class Trials {
   }
 
   private attempt(request: TrialRequest, settings: FunctionSettings): Promise<void> {
-    const pool = this.pools.of(settings.environment);
+    const pool = this.pools.of(installationId(settings.environment.name));
     if (pool.unusable) throw pool.unusable;
     const key = randomUUID();
     return new Promise((resolve, reject) => {
@@ -59,7 +60,7 @@ export class Trials {
     const version = this.versions.ensure(request);
     version.fillInSettings(settings);
     const instance = this.versions.add(version, free, TRIAL);
-    const pool = this.pools.of(settings.environment);
+    const pool = this.pools.of(installationId(settings.environment.name));
     try {
       const { native } = await pool.specialize(free.id, version.ref, TRIAL, request.trial);
       instance.loaded(native);

@@ -4,7 +4,7 @@ import type { PoolInfo } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { SPECIALIZE_PATH } from '../../../api/protocol/runtime.js';
 import { signTicket } from '../../../api/protocol/ticket.js';
-import { idKey, type ResourceId } from '../../../api/resources/identity.js';
+import { idKey, installationId, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance, PoolTarget } from '../backends/backend.js';
@@ -93,7 +93,7 @@ export class GenericPool {
   }
 
   runs(settings: View<'function'> | undefined): boolean {
-    return settings !== undefined && idKey(settings.environment) === idKey(this.id);
+    return settings !== undefined && idKey(installationId(settings.environment.name)) === idKey(this.id);
   }
 
   /** Returns the reason for which a claim has waited in vain. */

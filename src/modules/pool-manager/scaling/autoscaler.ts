@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { PlatformError } from '../../../api/errors.js';
-import type { ResourceId } from '../../../api/resources/identity.js';
+import { installationId, type ResourceId } from '../../../api/resources/identity.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
 import { Drainer } from '../instances/drainer.js';
 import type { FunctionVersion } from '../instances/function-version.js';
@@ -62,7 +62,7 @@ export class Autoscaler {
   }
 
   private scale(version: FunctionVersion, settings: FunctionSettings, now: number): void {
-    const pool = this.pools.of(settings.environment);
+    const pool = this.pools.of(installationId(settings.environment.name));
     const { load, demand, knownUntil } = this.meter.measure(version, settings, now);
     const urgent = version.lookups.size > 0 || load.queued > 0;
     version.configure(pool.template, this.catalog.secretsHash(settings));

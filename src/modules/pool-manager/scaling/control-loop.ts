@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import type { ResourceId } from '../../../api/resources/identity.js';
+import { installationId, type ResourceId } from '../../../api/resources/identity.js';
 import { Backend } from '../backends/backend.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
 import { Adoption } from '../instances/adoption.js';
@@ -37,7 +37,7 @@ export class ControlLoop {
 
   private onFunction(id: ResourceId, listed: FunctionSettings | undefined): void {
     if (listed) {
-      this.pools.of(listed.environment).touch();
+      this.pools.of(installationId(listed.environment.name)).touch();
       this.pools.balanceSoon();
     } else this.backend.forget?.(id);
     this.autoscaler.reconcileFunction(id, listed);

@@ -5,7 +5,7 @@ import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
 import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
-import type { ResourceId } from '../../../api/resources/identity.js';
+import { parseIdKey, type ResourceId } from '../../../api/resources/identity.js';
 import type { RawRoute } from '../../platform/role-app.js';
 import { FunctionHandler } from '../calls/function-handler.js';
 import { routesNotLoaded } from '../calls/problems.js';
@@ -34,7 +34,7 @@ export class InvokeGateway implements RawRoute {
 
   handle(request: IncomingMessage, response: ServerResponse): void {
     const [head, url] = splitAfter((request.url ?? '').slice(PREFIX.length - 1), 1);
-    void this.invoke(request, response, { name: decodeSegment(head.slice(1)) }, url);
+    void this.invoke(request, response, parseIdKey(decodeSegment(head.slice(1))), url);
   }
 
   private async invoke(request: IncomingMessage, response: ServerResponse, id: ResourceId, url: string): Promise<void> {

@@ -2,10 +2,9 @@ import { Injectable } from '@nestjs/common';
 import { EventEmitter } from 'node:events';
 import { ControllerClient } from '../../../api/clients/controller-client.js';
 import { PlatformError } from '../../../api/errors.js';
-import type { VersionRef } from '../../../api/protocol/pool.js';
-import { type IdKey, idKey, type ResourceId } from '../../../api/resources/identity.js';
+import type { VersionQuery, VersionRef } from '../../../api/protocol/pool.js';
+import { idKey, type IdKey, type ResourceId, inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
-import type { FunctionReference } from '../../../api/resources/resource.js';
 import { type Version, VersionCache, versionOf } from './version-cache.js';
 import { WeightedChoice } from './weighted-choice.js';
 
@@ -16,7 +15,7 @@ interface RunningCanary {
   takesCall: WeightedChoice<boolean>;
 }
 
-const isPinned = (ref: FunctionReference): ref is VersionRef => ref.uid !== undefined;
+const isPinned = (ref: VersionQuery): ref is VersionRef => ref.uid !== undefined;
 
 /** Tells which version of a function a call is for. `change` names a function for which that may now be another. */
 @Injectable()
@@ -37,7 +36,7 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
   }
 
   /** Returns a promise only for a pinned version whose settings have not arrived yet. */
-  resolve(ref: FunctionReference): Version | Promise<Version> {
+  resolve(ref: VersionQuery): Version | Promise<Version> {
     const live = this.live.get(idKey(ref));
     if (isPinned(ref) && live !== undefined) return this.versions.get(ref) ?? this.versions.fetch(ref);
     if (!live) throw new PlatformError('function_not_ready', 'The function has no live version.');
@@ -46,7 +45,7 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
   }
 
   /** Tells whether a version that was chosen for a reference is still a right one. */
-  stillServes(ref: FunctionReference, { uid }: VersionRef): boolean {
+  stillServes(ref: VersionQuery, { uid }: VersionRef): boolean {
     if (ref.uid !== undefined) return this.has(ref);
     return this.live.get(idKey(ref))?.uid === uid || this.canaries.get(idKey(ref))?.target.uid === uid;
   }
@@ -59,14 +58,15 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
 
   setCanary(before: View<'canary'> | undefined, after: View<'canary'> | undefined): void {
     const running = after?.status.state === 'running' ? after : undefined;
-    const current = before && this.canaries.get(idKey(before.function));
+    const current = before && this.canaries.get(idKey(inNamespaceOf(before.metadata, before.function)));
     const old = before && current?.key === idKey(before.metadata) ? current : undefined;
     // A canary's counts change often, and starting the round again each time would skew a small share.
     if (old && old.target.uid === running?.function.uid && old.weight === running.status.weight) return;
 
     if (old) this.canaries.delete(idKey(old.target));
     if (running) {
-      const { metadata, function: target, status } = running;
+      const { metadata, status } = running;
+      const target = inNamespaceOf(metadata, running.function);
       const takesCall = new WeightedChoice([
         { value: true, weight: status.weight },
         { value: false, weight: 100 - status.weight },

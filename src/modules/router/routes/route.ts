@@ -1,8 +1,8 @@
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
-import { type IdKey, idKey } from '../../../api/resources/identity.js';
+import type { VersionQuery } from '../../../api/protocol/pool.js';
+import { idKey, type IdKey, inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
-import type { FunctionReference } from '../../../api/resources/resource.js';
 import { parsePattern, type Pattern } from '../../../api/routing/pattern.js';
 import type { Destination, Stage } from '../calls/stage.js';
 import { hostName } from './request-target.js';
@@ -19,7 +19,7 @@ export class Route {
   readonly host: string;
   readonly pattern: Pattern;
   readonly methods: string[];
-  private readonly backends: WeightedChoice<FunctionReference>;
+  private readonly backends: WeightedChoice<VersionQuery>;
   private readonly template: string;
   private readonly hasSubpath: boolean;
   private readonly stages: Stage[];
@@ -35,7 +35,9 @@ export class Route {
     this.template = templateOf(this.pattern);
     this.hasSubpath = trigger.stripPrefix || isPrefix(this.pattern);
     this.methods = (trigger.methods ?? []).map((method) => method.toUpperCase());
-    this.backends = new WeightedChoice(backends.map(({ function: value, weight }) => ({ value, weight })));
+    this.backends = new WeightedChoice(
+      backends.map(({ function: to, weight }) => ({ value: inNamespaceOf(trigger.metadata, to), weight })),
+    );
     this.stages = builders.flatMap((builder) => builder.build(this) ?? []);
   }
 

@@ -1,7 +1,7 @@
 import { type FieldError, PlatformError } from '../../../api/errors.js';
-import { keyOf, type ResourceKey } from '../../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, isOpenTo, keyOf, parseKey, type ResourceKey } from '../../../api/resources/identity.js';
 import type { Kind } from '../../../api/resources/kinds.js';
-import { KEY, type Reference, type Version } from '../layout.js';
+import { type Current, KEY, type Reference, type Version } from '../layout.js';
 import type { Transaction } from '../records/transaction.js';
 
 /** Letting go of this many and taking as many others still fits in one transaction. */
@@ -17,12 +17,16 @@ export async function resolveReferences(
   references: Reference[],
 ): Promise<string[]> {
   const keys = new Set<string>();
+  const { namespace } = parseKey(user);
   const resolve = async (reference: Reference): Promise<FieldError[]> => {
     const { field, kind, name, uid } = reference;
     const used = keyOf(kind, reference);
     keys.add(KEY.usersOfVersion(used, uid ?? '-') + user);
-    if (!(await transaction.need(KEY.current(used)))) {
-      return [{ field, message: `there is no ${kind} named "${name}"` }];
+    const current = await transaction.need<Current>(KEY.current(used));
+    // An environment is hidden from a namespace that it does not serve, so the error is that of a missing one.
+    if (!current || !isOpenTo(current.version.resource, namespace)) {
+      const where = namespace === DEFAULT_NAMESPACE ? '' : ` for the namespace "${namespace}"`;
+      return [{ field, message: `there is no ${kind} named "${name}"${where}` }];
     }
     if (uid === undefined) return [];
     const pinned = await transaction.need<Version>(KEY.version(used, uid));

@@ -1,5 +1,11 @@
 import { PlatformError } from '../../../api/errors.js';
-import { idOf, parseKey, type ResourceId, type ResourceKey } from '../../../api/resources/identity.js';
+import {
+  DEFAULT_NAMESPACE,
+  idOf,
+  parseKey,
+  type ResourceId,
+  type ResourceKey,
+} from '../../../api/resources/identity.js';
 import type { Kind } from '../../../api/resources/kinds.js';
 import { blobsOf, type Current, KEY, type Ledger, type LedgerEntry, type Version, viewOf } from '../layout.js';
 import type { Transaction } from '../records/transaction.js';
@@ -10,9 +16,12 @@ import { moveHolds, resolveReferences } from './references.js';
 const MAX_PRUNED_PER_WRITE = 8;
 
 export function notFound(key: ResourceKey<Kind>, uid?: string): PlatformError {
-  const { kind, name } = parseKey(key);
+  const { kind, name, namespace } = parseKey(key);
   const what = uid === undefined ? `no ${kind} named "${name}"` : `no version ${uid} of the ${kind} "${name}"`;
-  return new PlatformError('not_found', `There is ${what}.`);
+  return new PlatformError(
+    'not_found',
+    `There is ${what}${namespace === DEFAULT_NAMESPACE ? '' : ` in "${namespace}"`}.`,
+  );
 }
 
 /** Collects one change to one resource inside a transaction. It makes at most one watch event. */

@@ -18,9 +18,11 @@ import { notFound, ResourceChange } from './resource-change.js';
 
 const PAGE_SIZE = 250;
 
-export interface ListOptions {
+export interface ListOptions<K extends Kind> {
   /** A resource must have all of these. */
   labels?: [key: string, value: string][];
+  /** What this rejects does not count towards the limit. */
+  filter?: ((view: View<K>) => boolean) | undefined;
   limit?: number | undefined;
   after?: ResourceId | undefined;
 }
@@ -47,15 +49,20 @@ export class ResourceStore {
     return { ...current, version: named };
   }
 
-  /** Lists in the order of names. A watch from the revision misses no later change. */
-  async list<K extends Kind>(kind: K, options: ListOptions = {}): Promise<{ items: View<K>[]; revision: number }> {
-    const { labels = [], limit = Infinity, after } = options;
+  /** Lists one namespace or `*`, in the order of keys. A watch from the revision misses no later change. */
+  async list<K extends Kind>(
+    kind: K,
+    namespace: string,
+    options: ListOptions<K> = {},
+  ): Promise<{ items: View<K>[]; revision: number }> {
+    const { labels = [], filter, limit = Infinity, after } = options;
     const revision = await this.events.revision();
     const items: View<K>[] = [];
-    const pageSize = labels.length === 0 ? Math.min(limit, PAGE_SIZE) : PAGE_SIZE;
+    const pageSize = labels.length === 0 && !filter ? Math.min(limit, PAGE_SIZE) : PAGE_SIZE;
     const start = after === undefined ? undefined : KEY.current(keyOf(kind, after));
-    for await (const current of this.records.scan<Current<K>>(KEY.collection(kind), start, pageSize)) {
+    for await (const current of this.records.scan<Current<K>>(KEY.collection(kind, namespace), start, pageSize)) {
       const view = viewOf(kind, current);
+      if (filter && !filter(view)) continue;
       if (labels.every(([label, value]) => view.metadata.labels[label] === value) && items.push(view) === limit) break;
     }
     return { items, revision };

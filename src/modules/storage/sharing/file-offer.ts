@@ -1,8 +1,9 @@
 import { parseKey, type ResourceKey } from '../../../api/resources/identity.js';
 import type { Kind } from '../../../api/resources/kinds.js';
-import { FORMAT_VERSION, type Identity, KEY, type SharedContent } from '../layout.js';
+import { KEY, type SharedContent } from '../layout.js';
 import type { Records } from '../records/records.js';
 import type { Transaction } from '../records/transaction.js';
+import { raiseFormat } from '../upkeep/raise-format.js';
 import type { SharedFiles } from './shared-files.js';
 import { newSharedId } from './shared-id.js';
 
@@ -54,13 +55,5 @@ export class FileOffer {
       await this.writeAs(id);
     }
     this.whole.add(id);
-  }
-}
-
-/** A store keeps format 1 until its first shared file, so that an upgrade can be taken back until then. */
-async function raiseFormat(transaction: Transaction): Promise<void> {
-  const identity = await transaction.get<Identity>(KEY.identity);
-  if (identity && identity.format < FORMAT_VERSION) {
-    transaction.put(KEY.identity, { ...identity, format: FORMAT_VERSION });
   }
 }

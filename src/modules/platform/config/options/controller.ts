@@ -1,6 +1,15 @@
-import { bytes, filePath, integer, listOf, option, seconds, text } from '../option.js';
+import { bytes, filePath, integer, listOf, option, type Parser, seconds, text } from '../option.js';
+
+const domain: Parser<string> = {
+  placeholder: 'DOMAIN',
+  parse(value) {
+    if (/^[a-z0-9]([-a-z0-9.]{0,187}[a-z0-9])?$/i.test(value)) return value.toLowerCase();
+    throw new Error('must be a domain such as "functions.example.com", without scheme, port or wildcard');
+  },
+};
 
 export const controllerOptions = {
+  routerDomain: option(domain, "a new namespace's host is its name before this domain", 'localhost'),
   maxJsonBytes: option(bytes, 'largest JSON request', '16MiB'),
   maxUploadBytes: option(bytes, 'largest upload of code', '256MiB'),
   maxUnpackedBytes: option(bytes, 'largest size of an archive once unpacked', '1GiB'),

@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { messageOf, PlatformError } from '../../../../api/errors.js';
 import type { Specialization } from '../../../../api/protocol/fetcher.js';
-import { type IdKey, idKey, idOf, type ResourceId } from '../../../../api/resources/identity.js';
+import { idKey, type IdKey, idOf, installationId, type ResourceId } from '../../../../api/resources/identity.js';
 import type { View } from '../../../../api/resources/kinds.js';
 import { Peer } from '../../../../runtime/fetcher/peer.js';
 import { KEEP_WARM_MS } from '../../../../runtime/fetcher/runtime-client.js';
@@ -244,7 +244,7 @@ export class ProcessBackend extends Backend {
     }).catch((error: unknown) => {
       this.log.warn(`Could not warm the fetcher: ${messageOf(error)}`);
     });
-    this.host.cache.forget({ name: WARM_UP_NAME });
+    this.host.cache.forget(installationId(WARM_UP_NAME));
   }
 
   private keepWarm(): void {

@@ -1,6 +1,6 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import { createHash } from 'node:crypto';
-import type { ResourceId } from '../../../../../api/resources/identity.js';
+import { installationId, type ResourceId } from '../../../../../api/resources/identity.js';
 
 export const LABEL_PREFIX = 'fission-ts/';
 
@@ -11,6 +11,7 @@ export const LABEL = {
   template: `${LABEL_PREFIX}template`,
   /** Only generic pods have this label, which names their pool in its present form. */
   pool: `${LABEL_PREFIX}pool`,
+  namespace: `${LABEL_PREFIX}namespace`,
   function: `${LABEL_PREFIX}function`,
   uid: `${LABEL_PREFIX}uid`,
   secretsHash: `${LABEL_PREFIX}stamp`,
@@ -33,7 +34,8 @@ export function labelOf(object: KubernetesObject, label: keyof typeof LABEL): st
   return object.metadata?.labels?.[LABEL[label]];
 }
 
-export const environmentOf = (object: KubernetesObject): ResourceId => ({ name: labelOf(object, 'environment') ?? '' });
+export const environmentOf = (object: KubernetesObject): ResourceId =>
+  installationId(labelOf(object, 'environment') ?? '');
 
 /** Returns a short digest that ignores the order of keys. */
 export function digest(value: unknown): string {
