@@ -18,6 +18,10 @@ function fieldsOf(schema, at = ''): [string, any][] {
   return below.flatMap(([name, field]) => [[name, resolve(field)], ...fieldsOf(resolve(field), name)]);
 }
 
+test("no kind's name starts with another's, which listing all namespaces relies on", () => {
+  expect(KIND_NAMES.filter((kind) => KIND_NAMES.some((other) => other !== kind && other.startsWith(kind)))).toEqual([]);
+});
+
 describe.each(KIND_NAMES)('the row of the kind %s agrees with its class', (kind) => {
   const { path: collection, readOnly = [], defaults = {}, types = {}, references = {}, section } = KINDS[kind];
   const listed = spec.paths[collection].get.responses[200].content['application/json'].schema.items;

@@ -64,7 +64,18 @@ async function expectToOpenWhole(store: string, flags: Flags, format?: () => Pro
   const rival = { metadata: { name: 'rival' }, urlpattern: '/plain', function: { name: 'twin' } };
   expect((await platform.api('POST', '/v1/triggers/http', rival)).status).toBe(409);
 
-  // Writes that store no code leave the format as it is.
+  // Everything is in `default`, and only an environment that nobody has changed is open to other namespaces.
+  const listed = async (path: string) => (await platform.api('GET', `/v1/${path}`)).json;
+  expect(await listed('namespaces')).toMatchObject([{ metadata: { name: 'default' }, hosts: [] }]);
+  expect(await listed('functions?namespace=*')).toEqual(await listed('functions?namespace=default'));
+  expect(await listed('functions/plain/versions')).toMatchObject(Array(2).fill({ metadata: { namespace: 'default' } }));
+  expect([await listed('environments/node'), await listed('environments/small')]).toMatchObject([
+    { namespaces: ['*'] },
+    { namespaces: ['default'] },
+  ]);
+
+  // Calls and new load packs have left the store as the previous release reads it. The first change does not.
+  if (format) expect(await format()).toBe(1);
   await platform.write('POST', '/v1/functions/plain/rollback');
   expect(await says('plain')).toBe('first hidden small');
   await platform.write('PATCH', '/v1/secrets/keys', { data: { MORE: 'too' } });
@@ -75,12 +86,11 @@ async function expectToOpenWhole(store: string, flags: Flags, format?: () => Pro
     const runs = [{ manual: true, outcome: 'succeeded' }, ...answers.json['triggers/time/tick/runs']];
     expect((await platform.api('GET', `${timer}/runs`)).json).toMatchObject(runs);
   });
-  if (format) expect(await format()).toBe(1);
+  if (format) expect(await format()).toBe(2);
 
   // New code goes into one shared file, beside the old files that each belong to one function.
   const source = saying('same');
   for (const name of ['plain', 'twin']) await platform.write('PATCH', `/v1/functions/${name}`, { source });
-  if (format) expect(await format()).toBe(2);
   expect(blobs().filter((id) => /^[0-9a-f]{64}-/.test(id))).toHaveLength(1);
   expect([await says('plain'), await says('pinned')]).toEqual(['same', 'first hidden small']);
 
@@ -96,7 +106,7 @@ async function expectToOpenWhole(store: string, flags: Flags, format?: () => Pro
 test('an embedded store of format 1 opens whole, serves its functions and takes new writes', () =>
   expectToOpenWhole('lmdb', { 'data-dir': unpack('lmdb') }));
 
-testWith('etcd', 'a store of format 1 on etcd does so too, and keeps its number until the first upload', async () => {
+testWith('etcd', 'a store of format 1 on etcd does so too, and keeps its number until the first change', async () => {
   const etcd = await Etcd.create();
   afterTest(() => etcd.destroy());
   const client = new Etcd3({ hosts: etcd.url });
@@ -104,7 +114,13 @@ testWith('etcd', 'a store of format 1 on etcd does so too, and keeps its number 
   const dataDir = unpack('etcd');
   const records: Record<string, string> = readJson(path.join(dataDir, 'etcd.json'));
   for (const [key, value] of Object.entries(records)) await client.put(key).value(value);
-  const format = async () => ((await client.get('/fission/identity').json()) as { format: number }).format;
+  const format = async () => {
+    const { format } = (await client.get('/fission/identity').json()) as { format: number };
+    // The previous release refuses to change a resource that has a field which it does not know.
+    const built: any = await client.get('/fission/current/function/built').json();
+    if (format === 1) expect(built.version.resource.metadata).not.toHaveProperty('namespace');
+    return format;
+  };
   await expectToOpenWhole('etcd', { 'data-dir': dataDir, 'etcd-url': etcd.url }, format);
 });
 
