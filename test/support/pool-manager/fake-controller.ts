@@ -1,7 +1,8 @@
 import { PlatformError } from '../../../src/api/errors.js';
 import { FUNCTION_DEFAULTS, POOL_DEFAULTS } from '../../../src/api/resources/defaults.js';
+import { idKey, parseIdKey } from '../../../src/api/resources/identity.js';
 
-/** Stands in for `ControllerClient`, and for the store behind it. */
+/** Stands in for `ControllerClient`, and for the store behind it. A key is `name` or `name.namespace`. */
 export class FakeController {
   /** While set, every request fails with it. */
   outage: PlatformError | undefined;
@@ -15,10 +16,10 @@ export class FakeController {
   private events: any[] = [];
   private wake = () => {};
 
-  put(kind: string, name: string, fields: object = {}) {
-    const resource = { metadata: { name, uid: `${name}-${this.events.length + 1}` }, ...fields };
-    this.listed.set(`${kind}/${name}`, resource);
-    this.emit('updated', kind, name, resource);
+  put(kind: string, key: string, fields: object = {}) {
+    const resource = { metadata: this.nextVersion(key), ...fields };
+    this.listed.set(`${kind}/${key}`, resource);
+    this.emit('updated', kind, key, resource);
     return resource;
   }
 
@@ -27,31 +28,32 @@ export class FakeController {
   }
 
   /** Stores a new version, which is live if it is ready. */
-  putFunction(name: string, fields: any = {}) {
-    const uid = `${name}-${this.events.length + 1}`;
+  putFunction(key: string, fields: any = {}) {
+    const metadata = this.nextVersion(key);
+    const { uid } = metadata;
     const version = {
       ...{ ...FUNCTION_DEFAULTS, environment: { name: 'node' }, secrets: [], status: 'ready', ...fields },
-      metadata: { name, uid },
+      metadata,
     };
     if (version.status === 'ready') version.liveUid = uid;
     this.versions.set(uid, version);
-    this.put('function', name, version.liveUid ? version : (this.listed.get(`function/${name}`) ?? version));
-    return { name, uid };
+    this.put('function', key, version.liveUid ? version : (this.listed.get(`function/${key}`) ?? version));
+    return { ...metadata };
   }
 
   /** Stores a version that waits to be built or verified. */
-  putPending(name: string, step: string) {
-    const ref = this.putFunction(name, { status: 'pending' });
+  putPending(key: string, step: string, fields: object = {}) {
+    const ref = this.putFunction(key, { ...fields, status: 'pending' });
     this.waiting.push({ ...ref, step, environment: 'node' });
     return ref;
   }
 
-  delete(kind: string, name: string) {
-    this.emit('deleted', kind, name, this.listed.get(`${kind}/${name}`));
-    this.listed.delete(`${kind}/${name}`);
+  delete(kind: string, key: string) {
+    this.emit('deleted', kind, key, this.listed.get(`${kind}/${key}`));
+    this.listed.delete(`${kind}/${key}`);
     if (kind !== 'function') return;
-    for (const [uid, { metadata }] of this.versions) if (metadata.name === name) this.versions.delete(uid);
-    this.waiting = this.waiting.filter((pending) => pending.name !== name);
+    for (const [uid, { metadata }] of this.versions) if (idKey(metadata) === key) this.versions.delete(uid);
+    this.waiting = this.waiting.filter((pending) => idKey(pending) !== key);
   }
 
   async list(kind: string) {
@@ -59,10 +61,10 @@ export class FakeController {
     return { items, revision: await this.revision() };
   }
 
-  async get(kind: string, { name }: { name: string }, uid?: string) {
+  async get(kind: string, id: any, uid?: string) {
     await this.revision();
-    const found = uid ? this.versions.get(uid) : this.listed.get(`${kind}/${name}`);
-    if (found?.metadata.name !== name) throw new PlatformError('not_found', `No ${kind} "${name}".`);
+    const found = uid ? this.versions.get(uid) : this.listed.get(`${kind}/${idKey(id)}`);
+    if (!found || idKey(found.metadata) !== idKey(id)) throw new PlatformError('not_found', `No ${kind} "${id.name}".`);
     return found;
   }
 
@@ -91,11 +93,15 @@ export class FakeController {
     const version = this.versions.get(result.uid);
     if (!version) return;
     if (result.error) version.status = 'failed';
-    else this.put('function', result.name, Object.assign(version, { status: 'ready', liveUid: result.uid }));
+    else this.put('function', idKey(result), Object.assign(version, { status: 'ready', liveUid: result.uid }));
   }
 
-  private emit(type: string, kind: string, name: string, resource: object) {
-    this.events.push({ type, kind, name, resource, revision: String(this.events.length + 1) });
+  private nextVersion(key: string) {
+    return { ...parseIdKey(key), uid: `${key}-${this.events.length + 1}` };
+  }
+
+  private emit(type: string, kind: string, key: string, resource: object) {
+    this.events.push({ type, kind, ...parseIdKey(key), resource, revision: String(this.events.length + 1) });
     this.wake();
   }
 }

@@ -3,6 +3,7 @@ import { afterEach, jest } from '@jest/globals';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ControllerClient } from '../../../src/api/clients/controller-client.js';
+import { parseIdKey } from '../../../src/api/resources/identity.js';
 import { CONFIG } from '../../../src/modules/platform/config/config.js';
 import { readSettings } from '../../../src/modules/platform/config/read-settings.js';
 import { Log } from '../../../src/modules/platform/logging/log.js';
@@ -114,7 +115,7 @@ export async function startPoolManager({
   return {
     ...{ app, backend, controller, probe, manager, lookups, hub },
     connectRouter: () => new FakeRouter(hub),
-    instances: (name: string) => app.get(Versions).describe({ name }),
+    instances: (name: string) => app.get(Versions).describe(parseIdKey(name)),
     states(name: string) {
       return this.instances(name).map(({ state }) => state);
     },
@@ -122,7 +123,7 @@ export async function startPoolManager({
     log: (name: string) =>
       app
         .get(FunctionLogs)
-        .of({ name })
+        .of(parseIdKey(name))
         .last()
         .map((line) => JSON.parse(line).message),
 

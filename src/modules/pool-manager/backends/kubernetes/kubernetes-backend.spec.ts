@@ -250,7 +250,10 @@ test('pods that fail before their use are replaced ever more slowly, and the poo
   backend.setPool(environment, { size: 1 });
   await pass(60_000);
   expect(created().length).toBeLessThan(10);
-  expect(observer.poolProblem.mock.lastCall).toEqual([{ name: 'node' }, expect.stringContaining(rejected.message)]);
+  expect(observer.poolProblem.mock.lastCall).toEqual([
+    { namespace: 'default', name: 'node' },
+    expect.stringContaining(rejected.message),
+  ]);
 });
 
 test('an image that runs but does not listen is a problem that says what was tried', async () => {
