@@ -11,7 +11,7 @@ import { MutableRouter } from './mutable-router.js';
 import { Route, type StageBuilder } from './route.js';
 import { STAGE_BUILDERS } from './stages.js';
 
-const KINDS = ['function', 'canary', 'httptrigger'] as const;
+const KINDS = ['namespace', 'function', 'canary', 'httptrigger'] as const;
 type RouterKind = (typeof KINDS)[number];
 
 /** Keeps a copy of the triggers and of what they lead to, and passes each change to the router and the catalog. */
@@ -51,6 +51,10 @@ export class HttpTriggerSet implements OnModuleInit, OnApplicationShutdown {
   }
 
   private apply(change: Change<RouterKind>): void {
+    if (change.kind === 'namespace') {
+      this.router.moveHosts(change.id.name, change.before?.hosts, change.after?.hosts);
+      return;
+    }
     if (change.kind !== 'function') this.catalog.versions.repin(change);
     if (change.kind === 'function') this.catalog.setFunction(change.id, change.after);
     else if (change.kind === 'canary') this.catalog.setCanary(change.before, change.after);

@@ -1,17 +1,19 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { runStages } from '../calls/stage.js';
+import { CorsStage } from '../guards/cors.js';
 import { MutableRouter } from './mutable-router.js';
+import { PathParametersStage, StripPrefixStage } from './path-stages.js';
 import { parseTarget } from './request-target.js';
 import { Route } from './route.js';
-import { STAGES } from './stages.js';
 
 const SEED = { seed: 7, numRuns: 300 };
-const BUILDERS = STAGES.map((Builder) => new Builder());
+const BUILDERS = [new CorsStage(), new PathParametersStage(), new StripPrefixStage()];
 
 function routerOf(triggers: any[], router = new MutableRouter()) {
-  for (const { name, ...fields } of triggers) {
-    router.set({ name }, new Route({ metadata: { name }, function: { name }, ...fields }, BUILDERS));
+  for (const { name, namespace, ...fields } of triggers) {
+    const metadata = { name, namespace };
+    router.set(metadata, new Route({ metadata, function: { name }, ...fields }, BUILDERS));
   }
   return router;
 }
@@ -91,7 +93,7 @@ test('removing every route leaves nothing behind', () => {
     fc.property(triggers, (all) => {
       const router: any = routerOf(all);
       for (const { name } of all) router.set({ name }, undefined);
-      expect([router.size, router.byHost.size, router.anyHost.empty]).toEqual([0, 0, true]);
+      expect([router.size, router.tables.size]).toEqual([0, 0]);
     }),
     SEED,
   );
@@ -137,6 +139,34 @@ test('a host matches in any case, with any port, and in an absolute URL', () => 
   expect(winner(router, '/', 'GET', 'EXAMPLE.test.:8080')).toBe('own');
   expect(winner(router, 'http://example.test?q', 'GET', 'other.test')).toBe('own');
   expect(winner(router, '/', 'GET', 'other.test')).toBeUndefined();
+});
+
+test("a namespace's host is answered by its routes alone, and they answer nowhere else", () => {
+  const router = routerOf([
+    { name: 'all', urlpattern: '/*' },
+    { name: 'stale', urlpattern: '/stale', host: 'shop.test' },
+    { name: 'cart', namespace: 'shop', urlpattern: '/cart', methods: ['GET'] },
+    { name: 'named', namespace: 'shop', urlpattern: '/named', host: 'other.test' },
+  ]);
+  expect(winner(router, '/cart', 'GET', 'shop.test')).toBe('all');
+  router.moveHosts('shop', [], ['shop.test']);
+  router.moveHosts('bare', [], ['bare.test']);
+
+  expect(winner(router, '/cart', 'GET', 'Shop.test.:80')).toBe('cart.shop');
+  expect(['/cart', '/named'].map((url) => winner(router, url, 'GET', 'other.test'))).toEqual(['all', 'all']);
+  expect(['shop.test', 'bare.test'].map((host) => winner(router, '/stale', 'GET', host))).toEqual([
+    undefined,
+    undefined,
+  ]);
+  expect(() => router.match(parseTarget('/cart', 'shop.test'), 'PUT')).toThrow('takes GET, HEAD, not PUT');
+});
+
+test('a host stays with its new owner when the old one is heard of later', () => {
+  const router = routerOf(['old', 'new'].map((namespace) => ({ name: 'home', namespace, urlpattern: '/' })));
+  router.moveHosts('old', [], ['shop.test']);
+  router.moveHosts('new', [], ['shop.test']);
+  router.moveHosts('old', ['shop.test'], undefined);
+  expect(winner(router, '/', 'GET', 'shop.test')).toBe('home.new');
 });
 
 test.each([

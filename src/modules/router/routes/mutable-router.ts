@@ -1,38 +1,46 @@
 import { Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
-import { type IdKey, idKey, type ResourceId } from '../../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, type IdKey, idKey, namespaceOf, type ResourceId } from '../../../api/resources/identity.js';
 import { hostName, type RequestTarget } from './request-target.js';
-import { RouteTrie } from './route-trie.js';
+import { RouteTable } from './route-table.js';
 import type { Route } from './route.js';
 
-/** Holds the routes in force. A change is one short synchronous step, so no request ever sees half of it. */
+/**
+ * Holds the routes in force. A change is one short synchronous step, so no request ever sees half of it. A host leads
+ * to one namespace's table and no further, so a route whose namespace is not known yet answers nowhere.
+ */
 @Injectable()
 export class MutableRouter {
   private readonly routes = new Map<IdKey, Route>();
-  private readonly anyHost = new RouteTrie();
-  private readonly byHost = new Map<string, RouteTrie>();
+  private readonly tables = new Map<string, RouteTable>();
+  /** Each host that a namespace lists has that namespace's name here. */
+  private readonly owners = new Map<string, string>();
 
   get size(): number {
     return this.routes.size;
   }
 
   set(id: ResourceId, route: Route | undefined): void {
+    const namespace = namespaceOf(id);
+    const table = this.tables.get(namespace) ?? new RouteTable();
     const old = this.routes.get(idKey(id));
-    if (old) {
-      const trie = this.trieOf(old.host);
-      trie.remove(old);
-      if (trie.empty) this.byHost.delete(old.host);
-      this.routes.delete(idKey(id));
-    }
-    if (route) {
-      this.trieOf(route.host).add(route);
-      this.routes.set(idKey(id), route);
-    }
+    if (old) table.remove(old);
+    if (route) table.add(route);
+    if (route) this.routes.set(idKey(id), route);
+    else this.routes.delete(idKey(id));
+    if (table.empty) this.tables.delete(namespace);
+    else this.tables.set(namespace, table);
+  }
+
+  /** A listing may bring a host's new owner before its old one, so a namespace gives up only what it still has. */
+  moveHosts(namespace: string, before: readonly string[] = [], after: readonly string[] = []): void {
+    for (const host of before.map(hostName)) if (this.owners.get(host) === namespace) this.owners.delete(host);
+    for (const host of after.map(hostName)) this.owners.set(host, namespace);
   }
 
   find({ host, segments }: RequestTarget, method: string, allowed?: Set<string>): Route | undefined {
-    const own = this.byHost.size > 0 ? this.byHost.get(hostName(host)) : undefined;
-    return own?.find(segments, method, allowed) ?? this.anyHost.find(segments, method, allowed);
+    const owner = this.owners.size > 0 ? this.owners.get(hostName(host)) : undefined;
+    return this.tables.get(owner ?? DEFAULT_NAMESPACE)?.find(host, segments, method, allowed);
   }
 
   /** Finds a route as `find` does, but throws the 404 or 405 if there is none. */
@@ -45,12 +53,5 @@ export class MutableRouter {
     if (allowed.has('GET')) allowed.add('HEAD');
     const allow = [...allowed].sort().join(', ');
     throw new PlatformError('method_not_allowed', `This path takes ${allow}, not ${method}.`, { headers: { allow } });
-  }
-
-  private trieOf(host: string): RouteTrie {
-    if (host === '') return this.anyHost;
-    const trie = this.byHost.get(host) ?? new RouteTrie();
-    this.byHost.set(host, trie);
-    return trie;
   }
 }
