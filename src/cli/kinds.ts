@@ -1,7 +1,14 @@
 // This file derives the CLI's lists and orders from the table of kinds.
+import { DEFAULT_NAMESPACE, type ResourceId } from '../api/resources/identity.js';
 import { type Kind, KIND_NAMES, KINDS } from '../api/resources/kinds.js';
 
 export const nounOf = (kind: Kind): string => KINDS[kind].cli.noun;
+
+/** Returns the words that say where a change was made. They are left out for `default`. */
+export const inPlace = ({ namespace }: Pick<ResourceId, 'namespace'>): string =>
+  namespace === DEFAULT_NAMESPACE ? '' : ` in namespace ${namespace}`;
+
+export const titleOf = (kind: Kind, id: ResourceId): string => `${nounOf(kind)} ${id.name}${inPlace(id)}`;
 
 /** fission.yaml has these sections, which are applied in this order. */
 export const SECTIONS = new Map(

@@ -1,6 +1,8 @@
 import { Command } from 'commander';
 import { packageVersion } from '../api/package.js';
 import { type Kind, KINDS } from '../api/resources/kinds.js';
+import { withOptions } from './flags/field-option.js';
+import { namespaceOptions } from './flags/namespace.js';
 import { DISPLAY_ORDER } from './kinds.js';
 import { DEFAULT_SERVER } from './server/connect.js';
 
@@ -11,6 +13,7 @@ const LOADERS: Partial<Record<Kind | keyof typeof WORKFLOW, () => Promise<(comma
   apply: async () => (await import('./commands/apply.js')).defineApply,
   export: async () => (await import('./commands/apply.js')).defineExport,
   import: async () => (await import('./commands/import.js')).defineImport,
+  namespace: async () => (await import('./commands/namespace.js')).defineNamespace,
   environment: async () => (await import('./commands/environment.js')).defineEnvironment,
   function: async () => (await import('./commands/function.js')).defineFunction,
   httptrigger: async () => (await import('./commands/route.js')).defineRoute,
@@ -32,11 +35,12 @@ Start with:
   fission deploy hello.js --url /hello
 
 Variables:
-  FISSION_URL    the controller's address, as --server
-  FISSION_TOKEN  its token, if it has one
+  FISSION_URL                the controller's address, as --server
+  FISSION_TOKEN              a token, in place of the login's
+  FISSION_DEFAULT_NAMESPACE  the namespace, as --namespace
 
 Exit codes:
-  0 done, 1 other failure, 2 bad input, 3 not found, 4 conflict,
+  0 done, 1 other failure, 2 bad input, 3 not found, 4 conflict or quota,
   5 server unavailable or token refused, 6 the function failed`;
 
 /** Loads only the commands that the arguments mention, which halves the time to start. */
@@ -67,9 +71,9 @@ export async function createProgram(args: string[]): Promise<Command> {
   return program;
 }
 
-/** --server is accepted at every level, so that it can stand anywhere on the line. */
+/** --server and --namespace are accepted at every level, so that they can stand anywhere on the line. */
 function addCommonParts(command: Command, words: string): void {
-  command
+  withOptions(command, namespaceOptions())
     .option('--server <url>', `the controller (default: FISSION_URL, or ${DEFAULT_SERVER})`)
     .showHelpAfterError(`See "${words} --help".`);
   for (const child of command.commands) addCommonParts(child, `${words} ${child.name()}`);

@@ -1,7 +1,7 @@
 // This file finds and rewrites the references between resources, in the fields that the table of kinds names.
 import { isJsonObject, type JsonObject } from '../api/json.js';
-import { idKey, type ResourceId } from '../api/resources/identity.js';
-import { type Kind, KINDS } from '../api/resources/kinds.js';
+import { idKey, inNamespaceOf, type ResourceId } from '../api/resources/identity.js';
+import { type Kind, KINDS, namespaceFor } from '../api/resources/kinds.js';
 import type { FunctionReference } from '../api/resources/resource.js';
 import { shortUid } from './output/format.js';
 
@@ -23,31 +23,42 @@ export function mapReferences(
   ) as JsonObject;
 }
 
+/** A reference, completed with the namespace that it leads to. */
+export type Target = FunctionReference & ResourceId;
+
+interface Owner {
+  metadata: ResourceId;
+}
+
 interface Reference {
   target: Kind;
-  id: FunctionReference;
+  id: Target;
+  /** This is the resource's own object, through which a caller can change the version that it names. */
+  written: FunctionReference;
   /** This path leads to the reference, or to the list that holds it. */
   path: string[];
 }
 
-export function referencesOf(kind: Kind, resource: object): Reference[] {
+export function referencesOf(kind: Kind, resource: Owner): Reference[] {
   const found: Reference[] = [];
   mapReferences(kind, resource, (reference, target, field) => {
-    const id = (isJsonObject(reference) ? reference : { name: reference }) as JsonObject & FunctionReference;
-    if (typeof id.name === 'string' && id.name) found.push({ target, id, path: field.replace(/\[.*/, '').split('.') });
+    const written = (isJsonObject(reference) ? reference : { name: reference }) as JsonObject & FunctionReference;
+    if (typeof written.name !== 'string' || !written.name) return;
+    const id = inNamespaceOf({ namespace: namespaceFor(target, resource.metadata.namespace) }, written);
+    found.push({ target, id, written, path: field.replace(/\[.*/, '').split('.') });
   });
   return found;
 }
 
-export const targetsOf = (kind: Kind, resource: object, target: Kind = 'function'): FunctionReference[] =>
+export const targetsOf = (kind: Kind, resource: Owner, target: Kind = 'function'): Target[] =>
   referencesOf(kind, resource).flatMap((reference) => (reference.target === target ? reference.id : []));
 
 export const sameId = (one: ResourceId, other: ResourceId): boolean => idKey(one) === idKey(other);
 
-export const refersTo = (kind: Kind, resource: object, target: Kind, id: ResourceId): boolean =>
+export const refersTo = (kind: Kind, resource: Owner, target: Kind, id: ResourceId): boolean =>
   targetsOf(kind, resource, target).some((other) => sameId(other, id));
 
-export const leadsTo = (route: object, id: ResourceId): boolean => refersTo('httptrigger', route, 'function', id);
+export const leadsTo = (route: Owner, id: ResourceId): boolean => refersTo('httptrigger', route, 'function', id);
 
 /** Reads `name` or `name@version`. */
 export function parseTarget(text: string): FunctionReference {

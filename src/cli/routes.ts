@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
+import { DEFAULT_NAMESPACE } from '../api/resources/identity.js';
 import type { View } from '../api/resources/kinds.js';
 import { parsePattern, patternKey } from '../api/routing/pattern.js';
+import { describeGuards, withHost } from '../api/routing/route-summary.js';
 
 export type Route = View<'httptrigger'>;
 type Address = Pick<Route, 'urlpattern' | 'host' | 'methods'>;
@@ -23,7 +25,12 @@ export function generatedName(functionName: string, { host, urlpattern, methods 
   return `${functionName.slice(0, 56)}-${digest.slice(0, 6)}`;
 }
 
-export function describeUrl(routerUrl: string, { urlpattern, host, methods = [] }: Address): string {
-  const limits = [methods.join(', '), host && `Host: ${host}`].filter(Boolean).join('; ');
-  return `${routerUrl}${urlpattern.replace(/\*$/, '')}${limits && ` (${limits})`}`;
+/** `base` is where the namespace answers. A host that a route of `default` names may lead nowhere yet, so it stays a header. */
+export function describeUrl(base: string | undefined, route: Route): string {
+  const { metadata, urlpattern, host, methods = [] } = route;
+  if (base === undefined) return `${urlpattern} answers nowhere, since the namespace has no host.`;
+  const isHeader = metadata.namespace === DEFAULT_NAMESPACE;
+  const facts = [methods.join(', '), host && isHeader && `Host: ${host}`, ...describeGuards(route)];
+  const limits = facts.filter(Boolean).join('; ');
+  return `${host && !isHeader ? withHost(base, host) : base}${urlpattern.replace(/\*$/, '')}${limits && ` (${limits})`}`;
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { badInput } from '../failure.js';
 import { canaryOptions, canarySettingsOf } from '../flags/canary-flags.js';
+import { inPlace } from '../kinds.js';
 import { shortUid } from '../output/format.js';
 import { say } from '../output/terminal.js';
 import { describeTarget } from '../references.js';
@@ -17,7 +18,7 @@ export function defineCanary(group: Command): void {
     const { checkCanary, followCanary, startCanary } = await import('../deploy/canary.js');
     await checkCanary(api, id, canarySettingsOf(command));
     await startCanary(api, id, uid, canarySettingsOf(command));
-    say(`Started a canary of ${id.name} (version ${shortUid(uid)})`);
+    say(`Started a canary of ${id.name}${inPlace(id)} (version ${shortUid(uid)})`);
     if (wait) await followCanary(api, id);
   });
   new ResourceCommand(group, 'follow', 'show its steps until it ends').run(async (api, id) =>

@@ -3,7 +3,6 @@ import { nameOfSource } from '../code/infer.js';
 import type { FunctionChange } from '../deploy/deploy-function.js';
 import { badInput } from '../failure.js';
 import { canaryOptions, canarySettingsOf } from '../flags/canary-flags.js';
-import { resourceId } from '../flags/common.js';
 import { withOptions } from '../flags/field-option.js';
 import { functionChangeOf, functionOptions } from '../flags/function-flags.js';
 import { wholeNumber } from '../flags/parsers.js';
@@ -19,11 +18,11 @@ function sourceCommand(command: Command, description: string): Command {
   return withOptions(command, [...routeOptions('ANY'), ...functionOptions()]);
 }
 
-function changeOf(command: Command, source: string): FunctionChange {
+function changeOf(command: Command, source: string, namespace: string): FunctionChange {
   const { name: given } = command.opts<{ name?: string }>();
   const name = given ?? nameOfSource(source);
   if (name === '') throw badInput(`No name can be made from ${source}.`, 'Give one with --name.');
-  const change = functionChangeOf(command, resourceId(name), source);
+  const change = functionChangeOf(command, { namespace, name }, source);
   return { ...change, isNameDefault: given === undefined, route: routePatchOf(command) };
 }
 
@@ -39,8 +38,8 @@ export function defineDeploy(deploy: Command): void {
       if (!options.canary && Object.values(settings).some((value) => value !== undefined)) {
         throw badInput('Settings of a canary are given without --canary.', 'Add --canary, or leave them out.');
       }
-      const change = { ...changeOf(deploy, source), canary: options.canary ? settings : undefined };
       const api = await connect(deploy);
+      const change = { ...changeOf(deploy, source, api.namespace), canary: options.canary ? settings : undefined };
       const { deployFunction } = await import('../deploy/deploy-function.js');
       const { resolveDefaultName } = await import('../deploy/default-name.js');
       const { canary } = await retryOnConflict(async () => deployFunction(api, await resolveDefaultName(api, change)));
@@ -56,6 +55,6 @@ export function defineDev(dev: Command): void {
   )
     .option('--port <port>', 'the public port of the private platform (default: a free one)', wholeNumber)
     .action(async (source: string) => {
-      await (await import('../dev/dev.js')).develop(dev, source, () => changeOf(dev, source));
+      await (await import('../dev/dev.js')).develop(dev, source, (namespace) => changeOf(dev, source, namespace));
     });
 }

@@ -2,13 +2,17 @@ import { type Command, Option } from 'commander';
 import { type JsonObject, mergePatch } from '../../api/json.js';
 import type { PoolInfo } from '../../api/protocol/observations.js';
 import { POOL_DEFAULTS } from '../../api/resources/defaults.js';
+import { DEFAULT_NAMESPACE, type ResourceId } from '../../api/resources/identity.js';
 import type { View } from '../../api/resources/kinds.js';
 import { RUNTIME_NAMES } from '../../api/runtimes/index.js';
 import { badInput } from '../failure.js';
 import { labelOption, patchWithEnvFiles, unsetOption, variableOptions } from '../flags/common.js';
 import { field } from '../flags/field-option.js';
 import { list, pairList, pairs, seconds, wholeNumber } from '../flags/parsers.js';
+import { describeNamespaces } from '../output/format.js';
 import { type Columns, outputOption, printRecord } from '../output/print.js';
+import { note } from '../output/terminal.js';
+import type { Api } from '../server/api.js';
 import { addGetListDelete, addVersionsRollback, createResource, updateResource } from './resource.js';
 import { splitCommand } from '../input/command-line.js';
 import { ResourceCommand } from './resource-command.js';
@@ -17,6 +21,7 @@ const COLUMNS: Columns<View<'environment'>> = {
   RUNTIME: (row) => row.runtime,
   IMAGE: (row) => row.runContainerImageUrl,
   POOL: (row) => `${row.pool.min}-${row.pool.max}`,
+  NAMESPACES: (row) => row.namespaces.join(','),
 };
 
 /** A bare number has the unit that it has in Fission. */
@@ -43,6 +48,7 @@ function options(): Option[] {
   return [
     field('--runtime <runtime>', 'a built-in runtime', 'runtime').choices(RUNTIME_NAMES),
     field('--image <image>', 'the image of its pods', 'runContainerImageUrl'),
+    field('--namespaces <names>', "those that may use it, or '*' (default: the command's own)", 'namespaces', list),
     pool('--poolsize, --pool-min <n>', 'instances kept ready', 'min'),
     pool('--pool-max <n>', 'most kept ready in a burst', 'max'),
     pool('--pool-idle <seconds>', 'how long an unused pool stays', 'idleSeconds', seconds),
@@ -64,6 +70,13 @@ function patchFrom(command: Command, currentMax: number): JsonObject {
     : patch;
 }
 
+/** An environment belongs to the installation, so a change reaches further than -n suggests. */
+async function noteNamespaces(api: Api, id: ResourceId): Promise<void> {
+  const { namespaces } = await api.get('environment', id);
+  if (api.namespace === DEFAULT_NAMESPACE && namespaces.join() === DEFAULT_NAMESPACE) return;
+  note(`It serves ${describeNamespaces(namespaces)}. --namespaces changes that.`);
+}
+
 function waitForRoll(command: ResourceCommand): void {
   command.option('--no-wait', 'do not wait for its instances to be replaced').after(async (api, id) => {
     if (command.opts<{ wait: boolean }>().wait) await (await import('../server/roll.js')).followRoll(api, id);
@@ -72,7 +85,7 @@ function waitForRoll(command: ResourceCommand): void {
 
 export function defineEnvironment(group: Command): void {
   new ResourceCommand(group, 'create', 'create an environment', options()).run(async (api, id, command) => {
-    const patch = patchFrom(command, POOL_DEFAULTS.max);
+    const patch: JsonObject = { namespaces: [api.namespace], ...patchFrom(command, POOL_DEFAULTS.max) };
     if (!patch.runtime && !patch.runContainerImageUrl) {
       throw badInput(
         'An environment needs a runtime or an image.',
@@ -80,12 +93,14 @@ export function defineEnvironment(group: Command): void {
       );
     }
     await createResource(api, 'environment', id, patch);
+    await noteNamespaces(api, id);
   });
   const update = new ResourceCommand(group, 'update', 'change an environment', options())
     .addOption(unsetOption('env.KEY, builder'))
     .run(async (api, id, command) => {
       const { pool } = await api.get('environment', id);
       await updateResource(api, 'environment', id, command, patchFrom(command, pool.max));
+      await noteNamespaces(api, id);
     });
   waitForRoll(update);
   addGetListDelete(group, 'environment', COLUMNS);

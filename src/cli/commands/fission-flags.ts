@@ -22,12 +22,6 @@ const SHARED: Unsupported[] = [
     reason: 'there are no specs. Write a fission.yaml, or make one from your specs with "fission import".',
     refused: true,
   },
-  {
-    flags: ['-n, --namespace <name>', '--fns, --fnNamespace <name>'],
-    reason: 'all resources share one set of names.',
-    refused: true,
-    harmless: 'default',
-  },
 ];
 
 export const FUNCTION_FLAGS: Unsupported[] = [

@@ -58,6 +58,7 @@ export function defineFunction(group: Command): void {
     ...COLUMNS,
     VERSION: (row) => shortUid(row.metadata.uid),
     UPDATED: (row) => ago(row.metadata.createdAt),
+    CALLS: (row) => row.calls?.join(','),
   }).option('--cascade', `delete its ${dependents} too; a split route loses only this backend`);
 
   const header = (text: string): [string, string] => splitPair(text, ':');

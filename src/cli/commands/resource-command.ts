@@ -1,15 +1,18 @@
 import { Command, type Option } from 'commander';
 import type { ResourceId } from '../../api/resources/identity.js';
+import type { Kind } from '../../api/resources/kinds.js';
 import { badInput } from '../failure.js';
-import { resourceId } from '../flags/common.js';
 import { withOptions } from '../flags/field-option.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
 
 type Action = (api: Api, id: ResourceId, command: Command) => Promise<unknown>;
+type Wrapper = (api: Api, id: ResourceId, action: () => Promise<unknown>) => Promise<unknown>;
 
 /** Defines a subcommand that acts on one resource, whose name is an argument or, as in Fission, the flag --name. */
 export class ResourceCommand extends Command {
+  private wrapper: Wrapper = (_api, _id, action) => action();
+
   constructor(
     private readonly group: Command,
     name: string,
@@ -31,7 +34,13 @@ export class ResourceCommand extends Command {
 
   /** Sets the action, which gets the server and the id of the named resource. */
   run(action: Action): this {
-    return this.action(() => this.perform(action));
+    return this.action(() => this.perform((api, id) => this.wrapper(api, id, () => action(api, id, this))));
+  }
+
+  /** Lets a kind look at its resource before and after a shared command's action. */
+  around(wrapper: Wrapper): this {
+    this.wrapper = wrapper;
+    return this;
   }
 
   /** Adds an action that follows the first one's success. */
@@ -42,6 +51,7 @@ export class ResourceCommand extends Command {
   private async perform(action: Action): Promise<void> {
     const name = this.givenName();
     if (!name) throw badInput('A name is needed.', `Write "fission ${this.group.name()} ${this.name()} NAME".`);
-    await action(await connect(this), resourceId(name), this);
+    const api = await connect(this);
+    await action(api, api.id(this.group.name() as Kind, name), this);
   }
 }

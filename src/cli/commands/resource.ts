@@ -3,27 +3,28 @@ import type { Command } from 'commander';
 import type { RequestOptions } from '../../api/clients/http-client.js';
 import { type JsonObject, mergePatch } from '../../api/json.js';
 import type { ResourceId } from '../../api/resources/identity.js';
-import type { Kind, View } from '../../api/resources/kinds.js';
+import { type Kind, KINDS, type View } from '../../api/resources/kinds.js';
 import { badInput } from '../failure.js';
-import { resourceId, unsetOf, warnOfAbsent } from '../flags/common.js';
-import { nounOf, TRIGGER_KINDS } from '../kinds.js';
+import { unsetOf, warnOfAbsent } from '../flags/common.js';
+import { allNamespacesOption } from '../flags/namespace.js';
+import { inPlace, nounOf, titleOf, TRIGGER_KINDS } from '../kinds.js';
 import { ago, plural, shortUid } from '../output/format.js';
 import { type Columns, outputOption, printList, printRecord } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { parseTarget, refersTo } from '../references.js';
+import { parseTarget, targetsOf } from '../references.js';
 import type { Api } from '../server/api.js';
 import { connect } from '../server/connect.js';
 import { ResourceCommand } from './resource-command.js';
 
 export async function createResource(api: Api, kind: Kind, id: ResourceId, patch: JsonObject): Promise<void> {
   await api.write(kind, undefined, { json: mergePatch({ metadata: id }, patch) });
-  say(`Created ${nounOf(kind)} ${id.name}`);
+  say(`Created ${titleOf(kind, id)}`);
 }
 
 /** Turns `name` or `name@uid` into a patch of a trigger's `function`, in which null ends an earlier pin. */
 export async function targetPatch(api: Api, text: string): Promise<{ name: string; uid: string | null }> {
   const { name, uid } = parseTarget(text);
-  return { name, uid: (await api.fullUid('function', resourceId(name), uid)) ?? null };
+  return { name, uid: (await api.fullUid('function', api.id('function', name), uid)) ?? null };
 }
 
 export function requireChange(command: Command, patch: JsonObject): void {
@@ -43,7 +44,25 @@ export async function updateResource(
   const unset = unsetOf(command);
   if (unset.length > 0) warnOfAbsent(unset, await api.get(kind, id));
   await api.patch(kind, id, patch, options);
-  say(`Updated ${nounOf(kind)} ${id.name}`);
+  say(`Updated ${titleOf(kind, id)}`);
+}
+
+async function printResources<K extends Kind>(command: Command, kind: K, columns: Columns<View<K>>): Promise<void> {
+  const flags = command.opts<{ label?: string; function?: string; allNamespaces?: boolean }>();
+  const { label, function: called } = flags;
+  const isWide = flags.allNamespaces === true && !KINDS[kind].isShared;
+  const api = await connect(command);
+  const all = isWide ? (await api.list(kind, { label })).items : await api.all(kind, label);
+  const rows = all.filter((row) => !called || targetsOf(kind, row).some(({ name }) => name === called));
+  if (isWide) rows.sort((one, other) => one.metadata.namespace.localeCompare(other.metadata.namespace));
+  else if (all.length === 0 && !KINDS[kind].isShared) await api.requireNamespace();
+  const table: Columns<View<K>> = {
+    ...(isWide && { NAMESPACE: (row) => row.metadata.namespace }),
+    NAME: (row) => row.metadata.name,
+    ...columns,
+  };
+  const place = isWide || KINDS[kind].isShared ? '' : inPlace(api);
+  await printList(command, rows, table, `No ${plural(nounOf(kind))}${place}.`);
 }
 
 /** Returns the `delete` command, so that a kind can add to it. */
@@ -60,11 +79,9 @@ export function addGetListDelete<K extends Kind>(group: Command, kind: K, column
     .description(`list ${plural(noun)}`)
     .option('-l, --label <key=value>', 'only those with this label')
     .addOption(outputOption())
-    .action(async ({ label, function: called }: { label?: string; function?: string }) => {
-      const all = await (await connect(list)).all(kind, label);
-      const rows = all.filter((row) => !called || refersTo(kind, row, 'function', resourceId(called)));
-      await printList(list, rows, { NAME: (row) => row.metadata.name, ...columns }, `No ${plural(noun)}.`);
-    });
+    .action(() => printResources(list, kind, columns));
+  const everywhere = allNamespacesOption('those of every namespace that you may see');
+  list.addOption(everywhere.hideHelp(KINDS[kind].isShared === true));
   if (TRIGGER_KINDS.includes(kind)) list.option('--function <name>', 'only those that call this function');
 
   return new ResourceCommand(group, 'delete', `delete one ${noun}`)
@@ -74,7 +91,7 @@ export function addGetListDelete<K extends Kind>(group: Command, kind: K, column
       const { cascade, ifExists } = command.opts<{ cascade?: boolean; ifExists?: boolean }>();
       if (ifExists && !(await api.find(kind, id))) return;
       await api.delete(kind, id, { query: { cascade } });
-      say(`Deleted ${noun} ${id.name}`);
+      say(`Deleted ${titleOf(kind, id)}`);
     });
 }
 
@@ -89,6 +106,7 @@ export function addVersionsRollback<K extends Kind>(
   const table: Columns<View<K>> = {
     VERSION: (row) => shortUid(row.metadata.uid),
     WRITTEN: (row) => ago(row.metadata.createdAt),
+    BY: (row) => row.metadata.createdBy,
     ...columns,
   };
   new ResourceCommand(group, 'versions', 'list its versions, oldest first', [outputOption()]).run(
@@ -101,7 +119,7 @@ export function addVersionsRollback<K extends Kind>(
       const { uid: prefix, verify } = command.opts<{ uid?: string; verify?: boolean }>();
       const { uid } = await api.rollback(kind, id, await api.fullUid(kind, id, prefix), { query: { verify } });
       await waitUntilLive?.(api, id, uid);
-      say(`Rolled back ${nounOf(kind)} ${id.name} (now version ${shortUid(uid)})`);
+      say(`Rolled back ${titleOf(kind, id)} (now version ${shortUid(uid)})`);
     });
 }
 

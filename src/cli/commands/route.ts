@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { JsonObject } from '../../api/json.js';
+import { describeGuards } from '../../api/routing/route-summary.js';
 import { badInput } from '../failure.js';
-import { labelOption, resourceId, unsetOption } from '../flags/common.js';
+import { labelOption, unsetOption } from '../flags/common.js';
 import { patchOf } from '../flags/field-option.js';
 import { each, repeated, wholeNumber } from '../flags/parsers.js';
 import { routeOptions, routePatchOf } from '../flags/route-flags.js';
@@ -21,6 +22,7 @@ const COLUMNS: Columns<Route> = {
     row.function
       ? describeTarget(row.function)
       : row.backends?.map((backend) => `${describeTarget(backend.function)}=${backend.weight}`).join(' '),
+  GUARDS: (row) => describeGuards(row).join(', '),
   CORS: (row) => row.cors?.origins.join(','),
 };
 
@@ -62,17 +64,21 @@ export function defineRoute(group: Command): void {
     const api = await connect(create);
     const patch = { methods: ['GET'], ...(await patchFrom(api, create)) };
     const { generatedName } = await import('../routes.js');
-    const id = resourceId(create.givenName() ?? generatedName(parseTarget(first).name, patch));
-    await createResource(api, 'httptrigger', id, patch);
-    await (await import('../deploy/route.js')).printRouteUrls(api, [id]);
+    const id = api.id('httptrigger', create.givenName() ?? generatedName(parseTarget(first).name, patch));
+    await (
+      await import('../deploy/route.js')
+    ).changeRoute(api, id, () => createResource(api, 'httptrigger', id, patch));
   });
   const update = new ResourceCommand(group, 'update', 'change a route', options())
     .addOption(unsetOption('host, cors.headers'))
     .run(async (api, id, command) => {
-      await updateResource(api, 'httptrigger', id, command, await patchFrom(api, command));
-      await (await import('../deploy/route.js')).printRouteUrls(api, [id]);
+      const patch = await patchFrom(api, command);
+      const { changeRoute } = await import('../deploy/route.js');
+      await changeRoute(api, id, () => updateResource(api, 'httptrigger', id, command, patch));
     });
   for (const writer of [create, update]) addFissionFlags(writer, ROUTE_FLAGS);
   addGetListDelete(group, 'httptrigger', COLUMNS);
-  addVersionsRollback(group, 'httptrigger', COLUMNS);
+  addVersionsRollback(group, 'httptrigger', COLUMNS).around(async (api, id, rollBack) =>
+    (await import('../deploy/route.js')).changeRoute(api, id, rollBack),
+  );
 }

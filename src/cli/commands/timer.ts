@@ -6,6 +6,7 @@ import type { TimerRun } from '../../api/resources/time-trigger.js';
 import { badInput, Failure } from '../failure.js';
 import { labelOption, unsetOption } from '../flags/common.js';
 import { field, patchOf } from '../flags/field-option.js';
+import { inPlace } from '../kinds.js';
 import { type Columns, outputOption, printList } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { describeTarget } from '../references.js';
@@ -67,7 +68,7 @@ async function runNow(api: Api, id: ResourceId): Promise<void> {
     return now?.outcome === 'running' ? undefined : (now ?? { ...started, outcome: 'unknown' });
   });
   if (run.outcome === 'succeeded') {
-    say(`Ran ${id.name}: ${run.status ?? 200} in ${run.durationMs ?? 0} ms`);
+    say(`Ran ${id.name}${inPlace(id)}: ${run.status ?? 200} in ${run.durationMs ?? 0} ms`);
     return;
   }
   const why = run.error ?? (run.status ? `the function answered ${run.status}` : 'no reason is known');

@@ -3,7 +3,9 @@ import type { JsonObject } from '../../api/json.js';
 import type { ResourceId } from '../../api/resources/identity.js';
 import type { View } from '../../api/resources/kinds.js';
 import { Failure } from '../failure.js';
+import { inPlace } from '../kinds.js';
 import { count, shortUid } from '../output/format.js';
+import { suggest } from '../output/suggest.js';
 import { note, say, showStatus } from '../output/terminal.js';
 import { sameId } from '../references.js';
 import type { Api } from '../server/api.js';
@@ -25,9 +27,9 @@ export const validateCanary = (api: Api, id: ResourceId, settings: JsonObject): 
 export async function checkCanary(api: Api, id: ResourceId, settings: JsonObject): Promise<void> {
   await validateCanary(api, id, settings);
   const active = (await api.all('canary')).filter(isUnderWay);
-  const other = active.find((canary) => sameId(canary.function, id) || sameId(canary.metadata, id));
+  const other = active.find((canary) => canary.function.name === id.name || sameId(canary.metadata, id));
   if (!other) return;
-  const command = (verb: string): string => `"fission canary ${verb} ${other.metadata.name}"`;
+  const command = (verb: string): string => suggest(`canary ${verb} ${other.metadata.name}`);
   throw new Failure('conflict', `A canary of ${other.function.name} is under way.`, {
     hint: `Wait for it with ${command('follow')}, or stop it with ${command('delete')}.`,
   });
@@ -56,13 +58,13 @@ export async function followCanary(api: Api, id: ResourceId): Promise<void> {
     showStatus(`  ${count(calls, 'call')}, ${count(errors, 'error')}`);
     return undefined;
   });
-  const version = `${ended.function.name} (version ${shortUid(ended.function.uid)})`;
+  const version = `${ended.function.name}${inPlace(id)} (version ${shortUid(ended.function.uid)})`;
   if (ended.status.state === 'promoted') {
     say(`Promoted ${version}`, 'green');
     return;
   }
   throw new Failure('functionFailed', `The canary of ${version} was rolled back.`, {
     details: ended.status.reason?.split('\n'),
-    hint: `The earlier version has all calls again. "fission function logs ${ended.function.name}" may tell why.`,
+    hint: `The earlier version has all calls again. ${suggest(`function logs ${ended.function.name}`)} may tell why.`,
   });
 }

@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { mergePatch } from '../../api/json.js';
 import { idOf, type ResourceId } from '../../api/resources/identity.js';
 import { nameOfSource } from '../code/infer.js';
 import { Failure } from '../failure.js';
@@ -11,6 +10,7 @@ import { conflict } from '../routes.js';
 import type { Api } from '../server/api.js';
 import type { FunctionChange } from './deploy-function.js';
 import { EXAMPLE_LABEL, ORIGIN_LABEL, originOf } from './origin.js';
+import { addressOf } from './route.js';
 import type { Version } from './version.js';
 
 /** Such a folder says nothing about the app in it. */
@@ -56,7 +56,7 @@ export async function resolveDefaultName(api: Api, given: FunctionChange): Promi
 
   const routes = await api.all('httptrigger');
   const routesOf = (other: ResourceId) => routes.filter((one) => leadsTo(one, other));
-  const fields = mergePatch({ metadata: id, function: { name } }, { ...route, cors: null });
+  const fields = addressOf(id, route ?? {});
   const asked = route?.urlpattern ? await api.validate('httptrigger', fields) : undefined;
   // The same URL and method show the same app, from a checkout that has moved.
   const atUrl = asked && ids.find((other) => routesOf(other).some((one) => conflict(one, asked)));

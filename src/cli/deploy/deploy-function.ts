@@ -4,7 +4,9 @@ import { type Code, readCode, settingsForCode } from '../code/code.js';
 import { badInput, Failure } from '../failure.js';
 import { writableFields } from '../fields.js';
 import { warnOfAbsent } from '../flags/common.js';
+import { inPlace } from '../kinds.js';
 import { byteSize, shortUid } from '../output/format.js';
+import { suggest } from '../output/suggest.js';
 import { note, say } from '../output/terminal.js';
 import type { Api } from '../server/api.js';
 import { checkCanary, startCanary } from './canary.js';
@@ -44,7 +46,7 @@ async function currentVersion(api: Api, id: ResourceId, { only }: FunctionChange
   const current = await (only === 'update' ? api.get('function', id) : api.find('function', id));
   // A first attempt that failed does not stand in the way of the second.
   if (only !== 'create' || current === undefined || current.status === 'failed') return current;
-  const hint = 'Change it with "fission function update", or choose another name.';
+  const hint = `Change it with ${suggest('function update')}, or choose another name.`;
   throw new Failure('conflict', `The function "${id.name}" exists already.`, { hint });
 }
 
@@ -78,24 +80,25 @@ export async function deployFunction(api: Api, change: FunctionChange): Promise<
   const settings = settingsForCode(mergePatch(kept, change.patch), change.patch);
   const code = source === undefined ? undefined : await readCode(source, { build, leaveOut, ...settings });
   const fields = await desiredFields(api, change, kept, code);
-  const writeRoute = await planRoute(api, id, change.route ?? {});
+  const route = await planRoute(api, id, change.route ?? {});
 
   const unchanged = current && isLive(current) && versionDifferences(current, fields, code).length === 0;
   // Deploying the live code again takes a change back, and only a later version can stop one that is on its way.
   const successor = unchanged && code ? await successorOf(api, id) : undefined;
   const canary = isLive(current) && (!unchanged || change.force) ? change.canary : undefined;
   if (unchanged && !change.force && !successor) {
-    say(`${name} is unchanged (version ${shortUid(current.metadata.uid)})`);
+    say(`${name}${inPlace(id)} is unchanged (version ${shortUid(current.metadata.uid)})`);
   } else {
     if (canary) await checkCanary(api, id, canary);
     else if (successor) note(`This is the live code, so version ${shortUid(successor)} will not replace it.`);
     else if (change.canary) note(`${name} has no live version for a canary to replace, so it goes live at once.`);
+    await route.guard();
     const version = await writeVersion(api, { id, exists: Boolean(current), fields, code, verify, promote: !canary });
     if (canary) await startCanary(api, id, version.metadata.uid, canary);
     const facts = `${version.environment.name}, ${byteSize(version.size)}, version ${shortUid(version.metadata.uid)}`;
-    say(`${canary ? 'Started a canary of' : 'Deployed'} ${name} (${facts})`, 'green');
+    say(`${canary ? 'Started a canary of' : 'Deployed'} ${name}${inPlace(id)} (${facts})`, 'green');
   }
-  await writeRoute();
+  await route.write();
   if (change.route) await printFunctionUrls(api, id);
   return canary ? { canary: id } : {};
 }

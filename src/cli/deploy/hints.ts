@@ -54,7 +54,7 @@ function leftOutHint({ error = '', workspace }: View<'function'>, code?: Code): 
 
 /** Tells what to do about the usual reasons why a version fails. */
 export async function hintFor(api: Api, version: View<'function'>, code?: Code): Promise<string | undefined> {
-  const environment = await api.find('environment', version.environment);
+  const environment = await api.find('environment', api.id('environment', version.environment.name));
   const runs = environment?.runtime ?? stockRuntime(environment?.runContainerImageUrl);
   const written = await code?.runtime();
   // A command may start a server in any language.

@@ -6,8 +6,8 @@ import type { Code } from '../code/code.js';
 import { Failure } from '../failure.js';
 import { type Difference, differences, writableFields } from '../fields.js';
 import { shortUid } from '../output/format.js';
+import { suggest } from '../output/suggest.js';
 import { note, showStatus } from '../output/terminal.js';
-import { sameId } from '../references.js';
 import type { Api } from '../server/api.js';
 import { obstacleShower } from '../server/pool-problem.js';
 import { poll } from '../server/retry.js';
@@ -37,7 +37,7 @@ export const isLive = (version: Version | undefined): boolean =>
 /** Returns the uid of a version that is about to replace the live one: a canary's, or one that is being prepared. */
 export async function successorOf(api: Api, id: ResourceId): Promise<string | undefined> {
   const [canaries, versions] = await Promise.all([api.all('canary'), api.versions('function', id)]);
-  const onTrial = canaries.find((canary) => isUnderWay(canary) && sameId(canary.function, id));
+  const onTrial = canaries.find((canary) => isUnderWay(canary) && canary.function.name === id.name);
   const later = versions.slice(versions.findIndex(isLive) + 1);
   return onTrial?.function.uid ?? later.findLast(({ status }) => status === 'pending')?.metadata.uid;
 }
@@ -79,7 +79,7 @@ function waitWhilePending(api: Api, id: ResourceId, uid: string): Promise<Versio
     const version = await api.get('function', id, uid);
     if (version.status !== 'pending') return version;
     if (Date.now() > deadline) {
-      const hint = `It goes on at the server; see "fission function versions ${id.name}".`;
+      const hint = `It goes on at the server; see ${suggest(`function versions ${id.name}`)}.`;
       throw new Failure('failed', `${id.name} is still not ready after an hour.`, { hint });
     }
     await showObstacle(version.environment);

@@ -2,12 +2,14 @@ import type { Command } from 'commander';
 import { statSync } from 'node:fs';
 import { isJsonObject, mergePatch } from '../../api/json.js';
 import { RUNTIME_NAMES } from '../../api/runtimes/index.js';
-import { idOf, type ResourceId } from '../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, idOf, type ResourceId } from '../../api/resources/identity.js';
 import { settingsForCode } from '../code/code.js';
 import { deployFunction, type FunctionChange } from '../deploy/deploy-function.js';
 import { resolveDefaultName } from '../deploy/default-name.js';
 import { badInput, EXIT, Failure } from '../failure.js';
+import { namedNamespace, namespaceVariable } from '../flags/namespace.js';
 import { reportFailure } from '../output/report.js';
+import { suggestNamespace } from '../output/suggest.js';
 import { note } from '../output/terminal.js';
 import { leadsTo } from '../references.js';
 import { tempPath } from '../temp-folder.js';
@@ -20,7 +22,7 @@ import { SourceWatcher } from './watch.js';
 /** The platform gets free ports, a temporary folder, and no variable that could tie it to another installation. */
 function startPrivatePlatform(port = 0): LocalPlatform {
   const args = [
-    ...['controller', 'poolmgr', 'router-admin'].map((role) => `--${role}-port=0`),
+    ...['controller', 'poolmgr', 'router-admin', 'call'].map((role) => `--${role}-port=0`),
     ...[`--router-port=${port}`, `--data-dir=${tempPath('data')}`],
     ...['--log-level=error', '--log-format=pretty', '--shutdown-timeout=1'],
   ];
@@ -29,6 +31,13 @@ function startPrivatePlatform(port = 0): LocalPlatform {
     ([name]) => !name.startsWith('FISSION_') || interpreters.includes(name),
   );
   return startLocalPlatform(args, Object.fromEntries(variables));
+}
+
+async function connectPrivately(url: string, namespace = DEFAULT_NAMESPACE): Promise<Api> {
+  const api = new Api(url, undefined, namespace);
+  if (namespace !== DEFAULT_NAMESPACE) await api.create('namespace', { metadata: { name: namespace } });
+  suggestNamespace(namespace, namespaceVariable());
+  return api;
 }
 
 async function showLog(api: Api, id: ResourceId, tail: number | undefined, signal: AbortSignal): Promise<void> {
@@ -40,23 +49,26 @@ interface Session {
   isPrivate: boolean;
   command: Command;
   source: string;
-  readChange: () => FunctionChange;
+  readChange: (namespace: string) => FunctionChange;
   signal: AbortSignal;
 }
 
 async function redeployOnChange({ api, isPrivate, command, source, readChange, signal }: Session): Promise<void> {
-  const first = await resolveDefaultName(api, readChange());
+  const first = await resolveDefaultName(api, readChange(api.namespace));
   const { build = true, leaveOut, route, patch } = first;
   const id = idOf(first);
-  const settings = settingsForCode(mergePatch(await api.find('function', id), patch), patch);
+  const stored = await api.find('function', id);
+  const settings = settingsForCode(mergePatch(stored, patch), patch);
   const hasRoute = Boolean(route?.urlpattern) || (await api.all('httptrigger')).some((other) => leadsTo(other, id));
-  const defaultRoute = hasRoute ? {} : { urlpattern: isPrivate ? '/*' : `/${id.name}/*`, stripPrefix: !isPrivate };
+  // A function that was deployed without a route is private, and stays so.
+  const defaultRoute =
+    hasRoute || stored?.liveUid ? {} : { urlpattern: isPrivate ? '/*' : `/${id.name}/*`, stripPrefix: !isPrivate };
   let deployed = false;
   let variables: string[] = [];
 
   for await (const _ of new SourceWatcher(source, { build, leaveOut, ...settings }, signal).changes()) {
     try {
-      const change = { ...readChange(), ...id };
+      const change = { ...readChange(api.namespace), ...id };
       // A line that is taken out of --env-file takes its variable with it.
       const env = isJsonObject(change.patch.env) ? change.patch.env : {};
       if (variables.length > 0)
@@ -78,11 +90,17 @@ async function redeployOnChange({ api, isPrivate, command, source, readChange, s
 }
 
 /** Deploys on every save and shows the log, until Ctrl-C. */
-export async function develop(command: Command, source: string, readChange: () => FunctionChange): Promise<void> {
+export async function develop(
+  command: Command,
+  source: string,
+  readChange: (namespace: string) => FunctionChange,
+): Promise<void> {
   statSync(source);
-  const { port, secret } = command.opts<{ port?: number; secret?: string[] }>();
+  const { port, secret, apiKeys } = command.opts<{ port?: number; secret?: string[]; apiKeys?: string }>();
   const isPrivate = namedServer(command) === undefined;
   if (isPrivate && secret) throw badInput('A private platform has no secrets.', 'Pass the values with --env-file.');
+  if (isPrivate && apiKeys) throw badInput('A private platform has no secrets.', 'Leave out --api-keys.');
+  const namespace = namedNamespace(command);
   if (!isPrivate && port !== undefined) throw badInput('--port is for a private platform, but a server is named.');
 
   const platform = isPrivate ? startPrivatePlatform(port) : undefined;
@@ -104,7 +122,7 @@ export async function develop(command: Command, source: string, readChange: () =
     const url = (await platform?.ready)?.controller;
     if (isPrivate && url === undefined) return;
     if (url) note(`Private platform at ${url}, with its console at ${url}/console`, 'dim');
-    const api = url ? new Api(url) : await connect(command);
+    const api = url ? await connectPrivately(url, namespace) : await connect(command);
     await redeployOnChange({ api, isPrivate, command, source, readChange, signal: stopping.signal });
   } finally {
     await stop();

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
 import type { JsonObject } from '../../api/json.js';
-import type { ResourceId } from '../../api/resources/identity.js';
 import { readEnvFile } from '../input/env-file.js';
 import { warn } from '../output/terminal.js';
 import { field, patchOf } from './field-option.js';
@@ -40,6 +39,3 @@ export function patchWithEnvFiles(command: Command, target = 'env'): JsonObject 
   if (fromFiles.length === 0) return patch;
   return { ...patch, [target]: { ...Object.fromEntries(fromFiles), ...(patch[target] as JsonObject | undefined) } };
 }
-
-/** Every name on a command line becomes an id here. */
-export const resourceId = (name: string): ResourceId => ({ name });

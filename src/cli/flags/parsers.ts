@@ -11,9 +11,9 @@ export function decimal(text: string): number {
 }
 
 export function seconds(text: string): number {
-  const [, amount, unit = 's'] = /^(\d*\.?\d+)([smh])?$/.exec(text) ?? [];
+  const [, amount, unit = 's'] = /^(\d*\.?\d+)([smhd])?$/.exec(text) ?? [];
   if (amount === undefined) throw new InvalidArgumentError('It must be seconds, or a time such as 30s, 5m or 1h.');
-  return Number(amount) * 60 ** 'smh'.indexOf(unit);
+  return Number(amount) * (unit === 'd' ? 86_400 : 60 ** 'smh'.indexOf(unit));
 }
 
 export function bytes(text: string): number {

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { type JsonObject, mergePatch } from '../../api/json.js';
 import { badInput } from '../failure.js';
+import { guardOptions, guardPatchOf } from './guard-flags.js';
 import { list, seconds } from './parsers.js';
 
 interface RouteFlags {
@@ -18,7 +19,7 @@ interface RouteFlags {
 }
 
 export function routeOptions(defaultMethod: 'GET' | 'ANY'): Option[] {
-  return [
+  const options = [
     new Option('--url <pattern>', 'the path to serve, such as /hello or /items/{id}').conflicts('prefix'),
     new Option('--prefix <path>', 'serve this path and all below it; the function sees the rest'),
     new Option('--keepprefix', 'let the function see the whole path'),
@@ -31,7 +32,8 @@ export function routeOptions(defaultMethod: 'GET' | 'ANY'): Option[] {
     new Option('--cors-expose <name>', 'a header that pages may read').argParser(list),
     new Option('--cors-credentials', 'let pages send cookies'),
     new Option('--cors-max-age <seconds>', 'how long browsers keep the preflight answer').argParser(seconds),
-  ].map((option) => option.helpGroup('Route:'));
+  ];
+  return [...options.map((option) => option.helpGroup('Route:')), ...guardOptions()];
 }
 
 function corsPatch(flags: RouteFlags): JsonObject | null | undefined {
@@ -68,6 +70,7 @@ export function routePatchOf(command: Command): JsonObject {
     methods: methods?.includes('ANY') ? null : methods,
     host: flags.host === '' ? null : flags.host,
     cors: corsPatch(flags),
+    ...guardPatchOf(command),
   };
   return Object.fromEntries(Object.entries(patch).filter(([, value]) => value !== undefined));
 }

@@ -101,7 +101,7 @@ export class Conversion {
     return name;
   }
 
-  /** Adds an entry. All namespaces become one, so a name that is taken gets its namespace in front. */
+  /** Adds an entry. A file is for one namespace, so a name that is taken gets its namespace in front. */
   add(section: Section, named: Named, entry: JsonObject | string[], wanted = named.name): string {
     const isTaken = this.sections[section].has(wanted);
     const name = this.freeName(section, isTaken ? `${named.namespace}-${wanted}` : wanted);

@@ -47,6 +47,10 @@ export function noteLeftovers(conversion: Conversion): void {
   }
   for (const name of new Set([...conversion.carried].map(({ namespace }) => namespace))) {
     const named = { kind: 'Namespace', namespace: DEFAULT_NAMESPACE, name };
-    if (name !== DEFAULT_NAMESPACE) conversion.note(named, 'is dropped, since all resources share one set of names.');
+    if (name !== DEFAULT_NAMESPACE)
+      conversion.note(
+        named,
+        `is merged into this file, which goes to the one namespace that "apply -n" names. To keep it apart, import its specs from a folder of their own.`,
+      );
   }
 }

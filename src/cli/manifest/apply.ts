@@ -43,7 +43,7 @@ function summary(steps: Step[], dryRun: boolean | undefined): string {
 }
 
 export async function apply(api: Api, options: ApplyOptions): Promise<void> {
-  const manifest = readManifest(options.file);
+  const manifest = readManifest(options.file, api.namespace);
   await retryOnConflict(() => applyManifest(api, manifest, options));
 }
 

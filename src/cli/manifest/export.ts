@@ -16,7 +16,7 @@ import { DECLARED_KINDS, DISPLAY_ORDER, nounOf, SECTIONS } from '../kinds.js';
 import { count, literalFlags, shortUid } from '../output/format.js';
 import { toYaml } from '../output/print.js';
 import { note, say, showStatus, warn } from '../output/terminal.js';
-import { describeTarget, mapReferences, refersTo, sameId } from '../references.js';
+import { describeTarget, mapReferences, refersTo, sameId, type Target } from '../references.js';
 import type { Api } from '../server/api.js';
 import { MANIFEST_NAME, PROJECT_LABEL } from './manifest.js';
 import { pinsIn, readState } from './planner.js';
@@ -68,7 +68,7 @@ async function saveVersion(api: Api, root: string, folder: string, version: Vers
   };
 }
 
-async function saveFunction(api: Api, root: string, version: Version, pins: FunctionReference[]): Promise<JsonObject> {
+async function saveFunction(api: Api, root: string, version: Version, pins: Target[]): Promise<JsonObject> {
   const { metadata: id, status } = version;
   if (!isLive(version)) {
     const advice = status === 'failed' ? ' "apply" stops at it until you mend it or take it out of the file.' : '';

@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { isJsonObject, type JsonObject } from '../../api/json.js';
 import type { ResourceId } from '../../api/resources/identity.js';
-import { type Kind, KIND_NAMES } from '../../api/resources/kinds.js';
+import { type Kind, KIND_NAMES, namespaceFor } from '../../api/resources/kinds.js';
 import { badInput } from '../failure.js';
 import { readText } from '../input/text-file.js';
 import { SECTIONS } from '../kinds.js';
@@ -45,14 +45,11 @@ export function mappingAt(file: YamlFile, at: Path, value: unknown, holds: strin
   return {};
 }
 
-/** Every entry of a file gets its id here. */
-const entryId = (name: string): ResourceId => ({ name });
-
-export function entriesAt(file: YamlFile, at: Path, section: unknown): Entry[] {
+export function entriesAt(file: YamlFile, at: Path, section: unknown, namespace: string): Entry[] {
   return Object.entries(mappingAt(file, at, section, 'names to their settings')).map(([name, value]) => {
     const path = [...at, name];
     const settings = Object.entries(mappingAt(file, path, value, 'settings')).filter(([, item]) => item !== null);
-    return { id: entryId(name), path, fields: Object.fromEntries(settings) };
+    return { id: { namespace, name }, path, fields: Object.fromEntries(settings) };
   });
 }
 
@@ -72,16 +69,17 @@ function locate(given: string): string {
   throw badInput(`${wanted} does not exist.`, 'Name the file with -f, or write one with "fission export FOLDER".');
 }
 
-function secretsAt(file: YamlFile, section: unknown): Manifest['secrets'] {
+function secretsAt(file: YamlFile, section: unknown, namespace: string): Manifest['secrets'] {
   return Object.entries(mappingAt(file, ['secrets'], section, 'names to lists of keys')).map(([name, value]) => {
     const keys = value ?? [];
-    if (Array.isArray(keys) && keys.every((key) => typeof key === 'string')) return { id: entryId(name), keys };
+    if (Array.isArray(keys) && keys.every((key) => typeof key === 'string')) return { id: { namespace, name }, keys };
     file.problem(['secrets', name], 'must be a list of keys; values are set with "fission secret create"');
-    return { id: entryId(name), keys: [] };
+    return { id: { namespace, name }, keys: [] };
   });
 }
 
-export function readManifest(given: string): Manifest {
+/** A file names no namespace, so that it can be applied to any. */
+export function readManifest(given: string, namespace: string): Manifest {
   const name = locate(given);
   const file = new YamlFile(name, readText(name));
   const known = ['project', 'secrets', ...SECTIONS.values()];
@@ -96,8 +94,8 @@ export function readManifest(given: string): Manifest {
   }
   const sections = KIND_NAMES.map((kind) => {
     const section = SECTIONS.get(kind);
-    return [kind, section ? entriesAt(file, [section], top[section]) : []];
+    return [kind, section ? entriesAt(file, [section], top[section], namespaceFor(kind, namespace)) : []];
   });
   const entries = Object.fromEntries(sections) as Manifest['entries'];
-  return { file, project, entries, secrets: secretsAt(file, top.secrets) };
+  return { file, project, entries, secrets: secretsAt(file, top.secrets, namespace) };
 }

@@ -121,7 +121,7 @@ export async function planFunctions(planner: Planner): Promise<Step[]> {
     const { canary = false, versions, ...fields } = entry.fields;
     const settings = typeof canary === 'boolean' ? {} : mappingAt(file, [...entry.path, 'canary'], canary, 'settings');
     steps.push(await planLiveVersion(planner, { ...entry, fields }, canary === false ? undefined : settings));
-    for (const version of entriesAt(file, [...entry.path, 'versions'], versions)) {
+    for (const version of entriesAt(file, [...entry.path, 'versions'], versions, entry.id.namespace)) {
       steps.push(await planNamedVersion(planner, entry.id, version));
     }
   }

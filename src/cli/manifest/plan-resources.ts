@@ -2,9 +2,8 @@
 import type { RequestOptions } from '../../api/clients/http-client.js';
 import type { JsonObject } from '../../api/json.js';
 import type { Kind, View } from '../../api/resources/kinds.js';
-import type { FunctionReference } from '../../api/resources/resource.js';
 import { differences, writableFields } from '../fields.js';
-import { referencesOf, targetsOf } from '../references.js';
+import { referencesOf, type Target } from '../references.js';
 import type { Path } from './document.js';
 import { type Entry, expandReferences } from './manifest.js';
 import { type Planner, type Step, versionLabel } from './planner.js';
@@ -17,7 +16,7 @@ export interface Planned<K extends Kind> {
   write: (query?: RequestOptions['query']) => Promise<unknown>;
 }
 
-async function storedUid(planner: Planner, pin: FunctionReference, at: Path): Promise<string | undefined> {
+async function storedUid(planner: Planner, pin: Target, at: Path): Promise<string | undefined> {
   if (planner.existing('function', pin))
     return planner.attempt(at, () => planner.api.fullUid('function', pin, pin.uid));
   planner.problem(at, `${pin.name} has no version "${pin.uid ?? ''}"; declare it under the function's "versions"`);
@@ -29,23 +28,23 @@ async function planEntry<K extends Kind>(planner: Planner, kind: K, entry: Entry
   const fields = expandReferences(kind, await withEnvFiles(planner, kind, entry));
   // A version that is yet to be written has a placeholder for its uid, and this map leads from that to its label.
   const unwritten = new Map<string | undefined, string>();
-  for (const { target, id, path } of referencesOf(kind, fields)) {
+  for (const { target, id, written, path } of referencesOf(kind, { ...fields, metadata: entry.id })) {
     if (target !== 'function') continue;
     const at = [...entry.path, ...path];
     planner.requireResource(target, id, at);
     if (typeof id.uid !== 'string') continue;
     const version = namedVersions.get(versionLabel(id, id.uid));
     if (version?.isNew) unwritten.set(version.uid, versionLabel(id, id.uid));
-    id.uid = version?.uid ?? (await storedUid(planner, id, at));
+    written.uid = version?.uid ?? (await storedUid(planner, id, at));
   }
   const desired = await planner.validate(kind, entry, fields);
   if (!desired) return undefined;
 
   const withUids = (uidOf: (label: string) => string | undefined): JsonObject => {
     const copy = structuredClone(desired);
-    for (const target of targetsOf(kind, copy)) {
-      const label = unwritten.get(target.uid);
-      if (label) target.uid = uidOf(label);
+    for (const { written } of referencesOf(kind, copy)) {
+      const label = unwritten.get(written.uid);
+      if (label) written.uid = uidOf(label);
     }
     return writableFields(kind, copy);
   };

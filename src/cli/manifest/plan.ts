@@ -1,9 +1,10 @@
-import type { ResourceId } from '../../api/resources/identity.js';
+import { inNamespaceOf, type ResourceId } from '../../api/resources/identity.js';
 import type { Kind } from '../../api/resources/kinds.js';
 import { isUnderWay } from '../deploy/canary.js';
 import { DECLARED_KINDS, kindsReferringTo, nounOf } from '../kinds.js';
 import { literalFlags } from '../output/format.js';
-import { refersTo, sameId } from '../references.js';
+import { suggest } from '../output/suggest.js';
+import { refersTo } from '../references.js';
 import type { Api } from '../server/api.js';
 import { planFunctions } from './plan-functions.js';
 import { planResources } from './plan-resources.js';
@@ -23,7 +24,7 @@ function checkSecrets(planner: Planner): void {
     if (stored && missing.length === 0) continue;
     const flags = literalFlags(missing) || '--env-file FILE';
     const [problem, verb] = stored ? [`lacks ${missing.join(', ')}`, 'update'] : ['does not exist', 'create'];
-    planner.problem(['secrets', id.name], `${problem}; run "fission secret ${verb} ${id.name} ${flags}"`);
+    planner.problem(['secrets', id.name], `${problem}; run ${suggest(`secret ${verb} ${id.name} ${flags}`)}`);
   }
 }
 
@@ -31,9 +32,9 @@ function checkSecrets(planner: Planner): void {
 async function deleteEndedCanaries(api: Api, kind: 'function' | 'environment', id: ResourceId): Promise<void> {
   for (const canary of await api.all('canary')) {
     if (isUnderWay(canary)) continue;
-    const pin = canary.function;
+    const pin = inNamespaceOf(canary.metadata, canary.function);
     const held = kind === 'function' ? pin : (await api.find('function', pin, pin.uid))?.environment;
-    if (held && sameId(held, id)) await api.delete('canary', canary.metadata);
+    if (held?.name === id.name) await api.delete('canary', canary.metadata);
   }
 }
 

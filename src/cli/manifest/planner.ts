@@ -2,14 +2,17 @@ import { hasCode } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { idKey, type ResourceId } from '../../api/resources/identity.js';
 import { type Kind, KIND_NAMES, type View } from '../../api/resources/kinds.js';
-import type { FunctionReference } from '../../api/resources/resource.js';
 import { Failure, fileProblem } from '../failure.js';
 import { type Difference, differences, writableFields } from '../fields.js';
-import { nounOf, SECTIONS, TRIGGER_KINDS } from '../kinds.js';
-import { referencesOf, sameId, targetsOf } from '../references.js';
+import { DECLARED_KINDS, nounOf, SECTIONS, TRIGGER_KINDS } from '../kinds.js';
+import { suggest } from '../output/suggest.js';
+import { referencesOf, sameId, type Target, targetsOf } from '../references.js';
 import type { Api } from '../server/api.js';
 import type { Path } from './document.js';
 import { type Entry, expandReferences, type Manifest, PROJECT_LABEL, STAND_IN_LABEL } from './manifest.js';
+
+/** Plans need these kinds. The others are an admin's, or as many as the installation has teams. */
+const STATE_KINDS: Kind[] = [...DECLARED_KINDS, 'secret', 'canary'];
 
 type ServerState = { [K in Kind]: View<K>[] };
 
@@ -25,13 +28,16 @@ export interface Step {
   run?: () => Promise<unknown>;
 }
 
+/** Reads one namespace, and the installation's environments. */
 export async function readState(api: Api): Promise<ServerState> {
-  const lists = await Promise.all(KIND_NAMES.map(async (kind) => [kind, await api.all(kind)] as const));
+  await api.requireNamespace();
+  const read = async (kind: Kind) => [kind, STATE_KINDS.includes(kind) ? await api.all(kind) : []] as const;
+  const lists = await Promise.all(KIND_NAMES.map(read));
   return Object.fromEntries(lists) as ServerState;
 }
 
 /** Returns the references of all triggers that name one version of a function. */
-export const pinsIn = (state: ServerState): FunctionReference[] =>
+export const pinsIn = (state: ServerState): Target[] =>
   TRIGGER_KINDS.flatMap((kind) => state[kind].flatMap((item) => targetsOf(kind, item))).filter(({ uid }) => uid);
 
 export const versionLabel = (id: ResourceId, version: string): string => `${idKey(id)}@${version}`;
@@ -76,7 +82,7 @@ export class Planner {
   requireResource(kind: Kind, id: ResourceId, path: Path): void {
     if (this.declares(kind, id) || this.untouched(kind).some(({ metadata }) => sameId(metadata, id))) return;
     const what = `${nounOf(kind)} "${id.name}"`;
-    const hint = SECTIONS.has(kind) ? '' : `; make it with "fission ${nounOf(kind)} create ${id.name}"`;
+    const hint = SECTIONS.has(kind) ? '' : `; make it with ${suggest(`${nounOf(kind)} create ${id.name}`)}`;
     this.problem(path, this.existing(kind, id) ? `--prune would delete the ${what}` : `there is no ${what}${hint}`);
   }
 

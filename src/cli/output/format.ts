@@ -1,3 +1,5 @@
+import { ALL_NAMESPACES } from '../../api/resources/identity.js';
+
 export const plural = (noun: string): string => `${noun.replace(/y$/, 'ie')}s`;
 
 export const count = (amount: number, noun: string): string => `${amount} ${amount === 1 ? noun : plural(noun)}`;
@@ -8,6 +10,11 @@ export const listOfPlurals = (nouns: string[]): string =>
     .map(plural)
     .join(', ')
     .replace(/, ([^,]*)$/, ' and $1');
+
+export function describeNamespaces(names: string[]): string {
+  if (names.includes(ALL_NAMESPACES)) return 'every namespace';
+  return names.length === 0 ? 'no namespace' : `the namespace${names.length > 1 ? 's' : ''} ${names.join(', ')}`;
+}
 
 /** Shows the flags that would give a secret these keys. */
 export const literalFlags = (keys: string[]): string => keys.map((key) => `--from-literal ${key}=...`).join(' ');

@@ -4,12 +4,13 @@ import { type Kind, KINDS } from '../../api/resources/kinds.js';
 import { badInput, EXIT, Failure, fileProblem } from '../failure.js';
 import { flagOfField } from '../flags/field-option.js';
 import { nounOf } from '../kinds.js';
+import { suggest } from './suggest.js';
 import { note } from './terminal.js';
 
 const FAILURE_KINDS: [Failure['kind'], ErrorCode[]][] = [
   ['badInput', ['invalid_argument', 'payload_too_large']],
   ['notFound', ['not_found']],
-  ['conflict', ['already_exists', 'route_conflict', 'in_use', 'version_mismatch']],
+  ['conflict', ['already_exists', 'route_conflict', 'host_conflict', 'in_use', 'version_mismatch', 'quota_exceeded']],
   ['unavailable', ['unauthorized', 'forbidden', 'unavailable', 'store_unavailable']],
   [
     'functionFailed',
@@ -34,11 +35,15 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
     case 'route_not_found':
       return "That address is the router's. --server and FISSION_URL name the controller, which has a port of its own.";
     case 'not_found':
-      return group && `"fission ${group} list" shows what exists.`;
+      return group && `${suggest(`${group} list`)} shows what exists.`;
     case 'already_exists':
-      return group && `Change it with "fission ${group} update", or choose another name.`;
+      return group && `Change it with ${suggest(`${group} update`)}, or choose another name.`;
     case 'route_conflict':
-      return 'Choose another URL, or change that route with "fission route update".';
+      return `Choose another URL, or change that route with ${suggest('route update')}.`;
+    case 'host_conflict':
+      return 'Choose another host, or first take this one away from there. "fission namespace list" shows the hosts.';
+    case 'quota_exceeded':
+      return 'An admin raises it with "fission namespace update NAME --max-functions N".';
     case 'in_use':
       return group === 'function'
         ? 'Add --cascade to delete its triggers and canaries too.'
@@ -47,11 +52,11 @@ function hintFor(error: PlatformError, command: Command | undefined): string | u
     case 'no_capacity':
       return group === 'secret' ? 'Add --force to store the values anyway.' : undefined;
     case 'function_timeout':
-      return 'Give it more time with "fission function update NAME --timeout SECONDS".';
+      return `Give it more time with ${suggest('function update NAME --timeout SECONDS')}.`;
     case 'invalid_argument': {
       const missing = error.errors?.find(({ message }) => message.startsWith('there is no '));
       const kind = missing && kindReferredToBy(missing.field);
-      return kind && `"fission ${nounOf(kind)} list" shows what exists.`;
+      return kind && `${suggest(`${nounOf(kind)} list`)} shows what exists.`;
     }
     default:
       return undefined;

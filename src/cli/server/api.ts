@@ -1,23 +1,43 @@
 import { createInterface } from 'node:readline';
-import { ControllerClient, resourcePath } from '../../api/clients/controller-client.js';
+import { collectionPath, ControllerClient, resourcePath } from '../../api/clients/controller-client.js';
 import type { RequestOptions } from '../../api/clients/http-client.js';
 import { hasCode } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import type { LogLine } from '../../api/protocol/observations.js';
-import type { ResourceId } from '../../api/resources/identity.js';
-import { KINDS, type Kind, type View, type WriteResult } from '../../api/resources/kinds.js';
+import { DEFAULT_NAMESPACE, installationId, type ResourceId } from '../../api/resources/identity.js';
+import { type Kind, namespaceFor, type View, type WriteResult } from '../../api/resources/kinds.js';
+import { namespaceUrl } from '../../api/routing/route-summary.js';
 import { badInput, Failure } from '../failure.js';
 import { nounOf } from '../kinds.js';
+import { suggest } from '../output/suggest.js';
 
-/** This client adds the requests that only the CLI makes. */
+/** This client works in one namespace, and adds the requests that only the CLI makes. */
 export class Api extends ControllerClient {
+  constructor(
+    url: string,
+    private readonly credential?: string,
+    readonly namespace = DEFAULT_NAMESPACE,
+  ) {
+    super(url, credential);
+  }
+
+  inNamespace(namespace: string): Api {
+    return new Api(this.url, this.credential, namespace);
+  }
+
+  /** Every name on a command line becomes an id here. */
+  id(kind: Kind, name: string): ResourceId {
+    return { namespace: namespaceFor(kind, this.namespace), name };
+  }
+
   /** Returns the path of something below a resource, such as its `logs`. */
   path(kind: Kind, id: ResourceId, below: string): string {
     return resourcePath(kind, id, `/${below}`);
   }
 
+  /** Lists what this namespace holds, or for a shared kind, what the installation does. */
   async all<K extends Kind>(kind: K, label?: string): Promise<View<K>[]> {
-    return (await this.list(kind, { label })).items;
+    return (await this.list(kind, { namespace: namespaceFor(kind, this.namespace), label })).items;
   }
 
   async find<K extends Kind>(kind: K, id: ResourceId, uid?: string): Promise<View<K> | undefined> {
@@ -32,17 +52,38 @@ export class Api extends ControllerClient {
   /** Creates a resource, or with `replacing`, replaces the one with that id. */
   write(kind: Kind, replacing: ResourceId | undefined, options: RequestOptions): Promise<WriteResult> {
     return replacing === undefined
-      ? this.json(KINDS[kind].path, { ...options, method: 'POST' })
+      ? this.json(collectionPath(kind, namespaceFor(kind, this.namespace)), { ...options, method: 'POST' })
       : this.json(resourcePath(kind, replacing), { ...options, method: 'PUT' });
   }
 
   /** Checks the fields as a write would, except for references, and returns them with their defaults. */
   validate<K extends Kind>(kind: K, resource: JsonObject): Promise<View<K>> {
-    return this.json('/v1/validate', { method: 'POST', json: { kind, resource } });
+    return this.json('/v1/validate', {
+      method: 'POST',
+      query: { namespace: this.namespace },
+      json: { kind, resource },
+    });
   }
 
   async routerUrl(): Promise<string> {
-    return (await this.json<{ routerUrl: string }>('/v1/info')).routerUrl;
+    return (await this.json<{ routerUrl: string }>('/v1/info', { query: { namespace: this.namespace } })).routerUrl;
+  }
+
+  /** A misspelt namespace would otherwise look like an empty one. */
+  async requireNamespace(): Promise<void> {
+    if (this.namespace === DEFAULT_NAMESPACE || (await this.find('namespace', installationId(this.namespace)))) return;
+    throw new Failure('notFound', `There is no namespace "${this.namespace}".`, {
+      hint: `"fission namespace list" shows what exists, and "fission namespace create ${this.namespace}" makes it.`,
+    });
+  }
+
+  /** Returns where the namespace's routes answer, if it has a host. */
+  async publicUrl(): Promise<string | undefined> {
+    const [routerUrl, { hosts }] = await Promise.all([
+      this.routerUrl(),
+      this.get('namespace', installationId(this.namespace)),
+    ]);
+    return namespaceUrl(routerUrl, this.namespace, hosts);
   }
 
   /** Returns the whole uid of the version that starts with the given text. */
@@ -50,7 +91,7 @@ export class Api extends ControllerClient {
     if (prefix === undefined) return undefined;
     const uids = (await this.versions(kind, id)).map(({ metadata }) => metadata.uid);
     const [found, other] = uids.filter((uid) => uid.startsWith(prefix));
-    const hint = `"fission ${nounOf(kind)} versions ${id.name}" lists them.`;
+    const hint = `${suggest(`${nounOf(kind)} versions ${id.name}`)} lists them.`;
     if (found === undefined) throw new Failure('notFound', `${id.name} has no version "${prefix}".`, { hint });
     if (other !== undefined) throw badInput(`Several versions of ${id.name} start with "${prefix}".`, hint);
     return found;

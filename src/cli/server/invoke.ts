@@ -6,6 +6,7 @@ import { HEADER } from '../../api/headers.js';
 import type { ResourceId } from '../../api/resources/identity.js';
 import { badInput, Failure } from '../failure.js';
 import { readBytes } from '../input/text-file.js';
+import { suggest } from '../output/suggest.js';
 import { plain, say } from '../output/terminal.js';
 import type { Api } from './api.js';
 
@@ -59,8 +60,10 @@ export async function testFunction(api: Api, id: ResourceId, options: TestOption
   const target = new URL(`http://function${(options.subpath ?? '').replace(/^\/?/, '/')}`);
   for (const [key, value] of options.query ?? []) target.searchParams.append(key, value);
 
+  // The first `namespace` is the platform's, so it is given even for `default`, and a later one reaches the function.
+  const search = `?namespace=${id.namespace}${target.search.replace('?', '&')}`;
   const response = await api
-    .raw(api.path('function', id, `invoke${target.pathname}${target.search}`), {
+    .raw(api.path('function', id, `invoke${target.pathname}`).replace(/\?.*/, '') + search, {
       method: options.method?.toUpperCase() ?? (body === undefined ? 'GET' : 'POST'),
       headers: { ...headersOf(options, body || undefined), ...(uid && { [HEADER.version]: uid }) },
       body,
@@ -80,7 +83,7 @@ export async function testFunction(api: Api, id: ResourceId, options: TestOption
     );
     say([status, ...lines, ''].join('\n'), 'dim');
   }
-  const hint = `"fission function logs ${id.name}" may tell why.`;
+  const hint = `${suggest(`function logs ${id.name}`)} may tell why.`;
   await printBody(response.body).catch((error: unknown) => {
     throw new Failure('functionFailed', `The reply broke off: ${messageOf(error)}`, { hint });
   });

@@ -1,0 +1,29 @@
+// The CLI and the console show a route's address and guards in the same way.
+import type { HttpTrigger } from '../resources/http-trigger.js';
+import { DEFAULT_NAMESPACE } from '../resources/identity.js';
+
+/** Returns the router's URL with another host, and with the same scheme, port and path. */
+export function withHost(routerUrl: string, host: string): string {
+  const url = new URL(routerUrl);
+  url.hostname = host;
+  return url.href.replace(/\/$/, '');
+}
+
+/** Returns where a namespace's routes answer. Only `default` answers without a host of its own. */
+export function namespaceUrl(routerUrl: string, namespace: string, [host]: string[] = []): string | undefined {
+  if (host !== undefined) return withHost(routerUrl, host);
+  return namespace === DEFAULT_NAMESPACE ? routerUrl : undefined;
+}
+
+interface Guarded {
+  auth?: HttpTrigger['auth'];
+  rateLimit?: { requests: number; perSeconds: number; by?: string };
+}
+
+export function describeGuards({ auth, rateLimit }: Guarded): string[] {
+  return [
+    auth?.apiKeys && `API keys from ${auth.apiKeys.secret}`,
+    auth?.jwt && `JWT from ${auth.jwt.issuer}`,
+    rateLimit && `${rateLimit.requests}/${rateLimit.perSeconds}s by ${rateLimit.by ?? 'ip'}`,
+  ].filter((text) => text !== undefined);
+}
