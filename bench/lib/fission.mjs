@@ -62,7 +62,9 @@ export class Fission {
     const created = await this.create(source, { minInstances: 1, maxInstances: 1, requestsPerInstance: 1000 });
     await eventually(() => expectText(created.url, 'hello'));
     const [instance] = await this.api.json(`/v1/functions/${created.name}/instances`);
-    return { ...created, instance };
+    const poolManager = new HttpClient('pool manager', this.target.poolmgrUrl, this.target.token);
+    const found = await poolManager.json('/v1/getServiceForFunction', { method: 'POST', json: { name: created.name } });
+    return { ...created, instance: { ...instance, credential: found.instances[0].credential } };
   }
 
   remove({ name }) {

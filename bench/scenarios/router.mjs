@@ -17,7 +17,7 @@ export async function run(defer) {
   const fission = await Fission.start(defer, { split: true });
   const { url, uid, instance } = await fission.createWarm();
   // Every proxy has the same upstream: the function's own instance.
-  const headers = { 'X-Fission-Function-Uid': uid };
+  const headers = { 'X-Fission-Function-Uid': uid, 'X-Fission-Credential': instance.credential };
   const proxies = {
     [GO]: await startGoProxy(defer, instance.url),
     'Go proxy with BufferPool': await startGoProxy(defer, instance.url, 'buffers'),

@@ -33,6 +33,8 @@ export async function run(defer) {
 
   // What the router adds to a call.
   const headers = {
+    'X-Fission-Credential': instance.credential,
+    'X-Fission-Function-Namespace': 'default',
     'X-Fission-Function-Name': name,
     'X-Fission-Function-Uid': uid,
     'X-Fission-Full-Url': '/',

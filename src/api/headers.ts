@@ -4,6 +4,7 @@ export const HEADER = {
   revision: 'x-fission-revision',
   requestId: 'x-request-id',
   functionName: 'x-fission-function-name',
+  functionNamespace: 'x-fission-function-namespace',
   functionUid: 'x-fission-function-uid',
   paramPrefix: 'x-fission-params-',
   fullUrl: 'x-fission-full-url',

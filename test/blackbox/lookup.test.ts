@@ -17,7 +17,8 @@ test('a lookup gives the URL of an instance that serves the version, and the sam
   const ref = await platform.createFunction(WITNESS);
   const { body } = await request(poolmgrUrl).post(PATH).set(platform.authorization).send(ref).expect(200);
   expect(body).toMatchObject({ ...ref, coldStart: { loadMs: expect.any(Number) } });
-  const answer = await send(body.url, { headers: { 'x-fission-function-uid': ref.uid } });
+  const headers = { 'x-fission-function-uid': ref.uid, 'x-fission-credential': body.instances[0].credential };
+  const answer = await send(body.url, { headers });
   expect(answer.json).toMatchObject({ most: 1 });
 
   const again = await lookUp({ name: ref.name });

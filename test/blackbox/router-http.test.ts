@@ -120,6 +120,7 @@ test("the function sees the caller's request, with the platform's headers in pla
     traceparent: '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01',
     'content-length': '2',
     'x-fission-function-name': name,
+    'x-fission-function-namespace': 'default',
     'x-fission-function-uid': uid,
     'x-fission-params-rest': 'a%20b//c',
     'x-fission-route': `${path}/{rest+}`,

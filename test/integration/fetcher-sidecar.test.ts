@@ -48,6 +48,8 @@ async function startPod({ native, folder = at(), more = {} }: { native: boolean;
   const pod = {
     ...{ sidecar, runtime, runtimePort, url },
     state: async () => (await send(`${url}/v1/state`)).json,
+    claim: (ticket: string, more = {}) =>
+      send(`${url}/v1/specialize`, { json: { ticket, credential: 'secret', ...more } }),
     ready: () => eventually(async () => (await pod.state()).phase === 'generic'),
     specialize: (ticket: string) => send(`${url}/v1/specialize`, { json: { ticket } }),
     call: (query = '') =>
@@ -84,7 +86,7 @@ describe('beside our runtime', () => {
     );
     const replies = await Promise.all(tickets.map(pod.specialize));
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409, 409]);
-    expect(await pod.state()).toEqual({ phase: 'specialized', name: 'hello', uid: 'uid-1', native: true });
+    expect(await pod.state()).toMatchObject({ phase: 'specialized', name: 'hello', uid: 'uid-1', native: true });
     expect((await pod.call()).text).toBe('hi');
     expect(await pod.sidecar.stop('SIGTERM')).toBe(0);
 
@@ -92,6 +94,26 @@ describe('beside our runtime', () => {
     expect(await eventually(pod.state)).toMatchObject({ phase: 'failed' });
     expectProblem(await pod.specialize(desk.grant(HELLO)), 409, 'in_use');
   });
+
+  it.each([true, false])(
+    'tells only the holder of the credential what it holds (known as ours: %s)',
+    async (native) => {
+      const pod = await startPod({ native });
+      pod.runtime.spawn();
+      await pod.ready();
+      expectProblem(await pod.claim('forged', { credential: 'forged' }), 401, 'unauthorized');
+      expect((await pod.claim(desk.grant(HELLO))).json).toMatchObject({ native: true, takesCredential: true });
+      expect(await pod.state()).toEqual({ phase: 'claimed' });
+      expectProblem(await send(`${pod.url}/v1/prepared`), 401, 'unauthorized');
+      expectProblem(await pod.call(), 401, 'unauthorized');
+
+      const headers = { 'x-fission-credential': 'secret' };
+      const state = await send(`${pod.url}/v1/state`, { headers });
+      expect(state.json).toMatchObject({ phase: 'specialized', uid: 'uid-1', takesCredential: true });
+      expect((await send(`${pod.url}/v1/prepared`, { headers })).status).toBe(200);
+      expect((await send(`http://127.0.0.1:${pod.runtimePort}`, { headers })).status).toBe(200);
+    },
+  );
 
   it('announces its pod as soon as the runtime listens, and again if that is refused', async () => {
     const heard: unknown[] = [];
@@ -122,7 +144,7 @@ describe('beside our runtime', () => {
     await pod.runtime.stop('SIGKILL');
     pod.runtime.spawn();
     await eventually(pod.call);
-    expect(await pod.state()).toEqual({ phase: 'failed', name: 'hello', uid: 'uid-1' });
+    expect(await pod.state()).toEqual({ phase: 'failed', namespace: 'default', name: 'hello', uid: 'uid-1' });
   });
 
   it('reports code that does not load with its line, and stays used', async () => {
@@ -130,7 +152,7 @@ describe('beside our runtime', () => {
     const reply = await pod.specialize(desk.grant('\nmodule.exports = (;', { filename: 'bad.js' }));
     expectProblem(reply, 502, 'function_load_failed');
     expect(reply.json.stack).toContain('bad.js:2');
-    expect(await pod.state()).toEqual({ phase: 'failed', name: 'hello', uid: 'uid-1' });
+    expect(await pod.state()).toEqual({ phase: 'failed', namespace: 'default', name: 'hello', uid: 'uid-1' });
     expectProblem(await pod.specialize(desk.grant(HELLO)), 409, 'in_use');
   });
 });
@@ -221,6 +243,19 @@ describe('beside a plain image', () => {
     await pod.ready();
     return { ...pod, requests, server };
   }
+
+  it('never sends it the credential, even if it answers as one of ours', async () => {
+    const pod = await startPlainPod((response) => response.writeHead(200, { 'x-fission-runtime': '1' }).end('{}'));
+    expect((await pod.claim(desk.grant('code'))).json).toMatchObject({ native: true, takesCredential: false });
+    expect(JSON.stringify(pod.requests)).not.toContain('secret');
+  });
+
+  it('fails a function with calls, which it cannot be given the variables for', async () => {
+    const pod = await startPlainPod();
+    const reply = await pod.claim(desk.grant('code'), { callVariables: { FISSION_CALL_TOKEN: 'token' } });
+    expectProblem(reply, 502, 'function_load_failed');
+    expect(reply.json.detail).toContain('"calls"');
+  });
 
   it('sends nothing but the specialize request, and notices when the image goes', async () => {
     const pod = await startPlainPod();

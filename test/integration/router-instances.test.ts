@@ -350,3 +350,18 @@ test('an instance that stays silent is reported, even if every caller leaves bef
   await eventually(() => pool.reports.length > reports + 1);
   expect(pool.incidents(slow)).toEqual([]);
 });
+
+test.each([true, false])(
+  "another instance's 401 at a reused address is never passed on (native: %s)",
+  async (native) => {
+    const stranger = await pool.instance((request, response) => {
+      request.resume().on('end', () => response.writeHead(401, { 'x-fission-refused': 'credential' }).end());
+    }, native);
+    const own = await pool.instance(async (request, response) => {
+      response.writeHead(401).end(`${request.headers['x-fission-credential']} ${await buffer(request)}`);
+    });
+    const fn = await deploy({}, stranger, { ...own, credential: 'mine' });
+    expect(await fn.call('', { body: 'whole' })).toMatchObject({ status: 401, text: 'mine whole' });
+    await eventually(() => expect(pool.incidents(fn)).toMatchObject([{ type: 'unreachable', instance: stranger.id }]));
+  },
+);

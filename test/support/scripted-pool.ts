@@ -41,12 +41,12 @@ export class ScriptedPool {
   }
 
   /** Gives a version these instances, and returns the `seq` of the change. */
-  offer({ name, uid }, ...instances: { id: string; url: string; native: boolean }[]) {
+  offer({ name, uid }, ...instances: { id: string; url: string; native: boolean; credential?: string }[]) {
     const set = {
       name,
       uid,
       seq: ++this.seq,
-      instances: instances.map(({ id, url, native }) => ({ id, url, native })),
+      instances: instances.map(({ id, url, native, credential }) => ({ id, url, native, credential })),
     };
     this.sets.set(uid, set);
     this.broadcast({ type: 'set', set });

@@ -3,11 +3,11 @@ import type { VersionRef } from './pool.js';
 
 export const FETCHER_PATH = {
   /**
-   * A POST of `{ticket}` gives a `Specialization` or a problem. `function_load_failed` blames the code, and `in_use`
+   * A POST of a `FetcherOrder` gives a `Specialization` or a problem. `function_load_failed` blames the code, and `in_use`
    * means that an earlier ticket was taken. A ticket that the controller does not redeem leaves the fetcher unused.
    */
   specialize: '/v1/specialize',
-  /** A GET gives 200 once the loaded version has a load pack, or has failed to get one. */
+  /** A GET gives 200 once the loaded version has a load pack, or has failed to get one. It needs the credential. */
   prepared: '/v1/prepared',
   /** A GET gives a `FetcherState`. */
   state: '/v1/state',
@@ -46,17 +46,28 @@ export interface Announcement {
   address: string;
 }
 
+export interface FetcherOrder {
+  ticket: string;
+  /** This is the instance's own. Once it is claimed, its runtime and its fetcher tell nothing to those who lack it. */
+  credential?: string | undefined;
+  /** These let a function with `calls` make them, and win over its own variables. */
+  callVariables?: Record<string, string> | undefined;
+}
+
 export interface Specialization {
   native: boolean;
+  /** The runtime has taken the credential, and demands it. */
+  takesCredential?: boolean | undefined;
   fetchMs: number;
   loadMs: number;
 }
 
 /**
  * A pod is `starting` while its runtime does not listen. `failed` also means that the runtime has lost its function, or
- * that the fetcher was restarted in a used pod. It then cannot know the version, and `name` and `uid` are empty.
+ * that the fetcher was restarted in a used pod. It then cannot know the version, and `name` and `uid` are empty. Whoever
+ * lacks the credential of a pod that has one learns only that it is `claimed`.
  */
 export type FetcherState =
-  | { phase: 'starting' | 'generic' }
+  | { phase: 'starting' | 'generic' | 'claimed' }
   | (VersionRef & { phase: 'loading' | 'failed' })
-  | (VersionRef & { phase: 'specialized'; native: boolean });
+  | (VersionRef & Pick<Specialization, 'native' | 'takesCredential'> & { phase: 'specialized' });

@@ -31,6 +31,8 @@ export interface Endpoint {
   url: string;
   /** An image that is not native speaks only Fission's plain protocol, and so never refuses a call unstarted. */
   native: boolean;
+  /** The instance takes only calls that show this. One that would not keep it from its function has none. */
+  credential?: string | undefined;
 }
 
 /** Lists all instances of a version that may take new calls. One that is missing is draining or gone. */

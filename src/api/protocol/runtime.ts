@@ -30,6 +30,8 @@ export const RUNTIME_ENV = {
 
 /** With this answer to a specialize request, a runtime hands over to another program, which must be asked anew. */
 export const HANDED_OVER = 307;
+/** With this answer to a request that has `offersCredential`, a runtime stays empty and asks for the credential. */
+export const CREDENTIAL_WANTED = 428;
 
 /** The answer is a status below 300, or a problem (`function_load_failed`) whose `stack` has file and line. */
 export interface SpecializeRequest {
@@ -39,6 +41,10 @@ export interface SpecializeRequest {
   fission?: {
     name: string;
     uid: string;
+    /** From now on, the runtime serves only requests that show this. */
+    credential?: string | undefined;
+    /** An image that may be another party's gets this in place of the credential. */
+    offersCredential?: boolean | undefined;
     /** Stack traces show a single file under the name that it was uploaded with. */
     filename?: string;
     signature?: Signature;
@@ -81,7 +87,7 @@ export type PackSupport = { key: string } | { reason: string };
 
 /** Our runtimes strip these from a function's own reply, and the router strips them from callers' requests. */
 export const RUNTIME_HEADER = {
-  /** A 503 with this means that the call never reached user code. The runtime reads the body and stays connected. */
+  /** A 503 or a 401 with this means that the call never reached user code. The runtime reads the body and stays connected. */
   refused: 'x-fission-refused',
   /** On a request, `1` asks for the cause and stack in a `function_error`. */
   debug: 'x-fission-debug',
@@ -92,10 +98,15 @@ export const RUNTIME_HEADER = {
   probe: 'x-fission-probe',
   /** Our runtimes identify themselves with `1` here, in their answers to specialize and probe requests. */
   native: 'x-fission-runtime',
+  /** Routers, the pool manager and the fetcher show the instance's credential here. The function never sees it. */
+  credential: 'x-fission-credential',
 } as const;
 
-/** `version` means that the runtime holds no function, or another than `X-Fission-Function-Uid` names. */
-export type Refusal = 'version' | 'draining' | 'busy';
+/**
+ * `version` means that the runtime holds no function, or another than `X-Fission-Function-Uid` names. `credential` comes
+ * with a 401, and the others with a 503.
+ */
+export type Refusal = 'credential' | 'version' | 'draining' | 'busy';
 
 /**
  * A probe with this value tells a stopping runtime that its room is needed. The runtime then waits only for calls that
@@ -115,6 +126,8 @@ export interface RuntimeState {
   packs?: PackSupport;
   /** A runtime that wants the `.sh` files of an archive made runnable gives this until a function is loaded. */
   runsScripts?: true;
+  /** An empty runtime gives this, so that it is sent its credential without having to ask. */
+  takesCredential?: true;
 }
 
 /** This is well above what the router accepts, since the router adds headers and repeats the URL in one. */

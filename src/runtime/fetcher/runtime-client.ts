@@ -1,8 +1,10 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { PlatformError } from '../../api/errors.js';
+import type { FetcherOrder, Specialization } from '../../api/protocol/fetcher.js';
 import { type CodeManifest, MAX_PACK_BYTES } from '../../api/protocol/internal.js';
 import {
+  CREDENTIAL_WANTED,
   HANDED_OVER,
   type PackSupport,
   RECORDING_PATH,
@@ -23,10 +25,15 @@ const VERSION_1 = { path: '/specialize', codeName: 'user' };
 
 export type LoadExtras = Pick<NonNullable<SpecializeRequest['fission']>, 'pack' | 'scriptsAreRunnable' | 'loadMs'>;
 
+export type Access = Omit<FetcherOrder, 'ticket'>;
+
 export class RuntimeClient extends Peer {
   /** The runtime has said this about load packs in a probe. */
   packs: PackSupport | undefined;
   runsScripts = false;
+  private takesCredential = false;
+  /** This shows the credential, once the runtime has been sent it. */
+  private proof: Record<string, string> = {};
 
   constructor(url: string) {
     super('runtime', url);
@@ -34,16 +41,17 @@ export class RuntimeClient extends Peer {
 
   /** Only a runtime that is known to be ours may be probed. The probe leaves a connection open for `load`. */
   async probe(signal?: AbortSignal): Promise<RuntimeState> {
-    const response = await this.expect('/', { headers: { [RUNTIME_HEADER.probe]: '1' }, signal });
+    const response = await this.expect('/', { headers: { ...this.proof, [RUNTIME_HEADER.probe]: '1' }, signal });
     const state = JSON.parse(await this.text(response)) as RuntimeState;
     this.packs ??= state.packs;
     this.runsScripts ||= state.runsScripts === true;
+    this.takesCredential ||= state.takesCredential === true;
     return state;
   }
 
   /** Waits until the instance has used something that its pack lacks. Gives nothing once it has stopped recording. */
   async recording(): Promise<Buffer | undefined> {
-    const response = await this.expect(RECORDING_PATH, { method: 'POST', silenceMs: 0 });
+    const response = await this.expect(RECORDING_PATH, { method: 'POST', headers: this.proof, silenceMs: 0 });
     const bytes = await this.bytes(response, MAX_PACK_BYTES);
     if (bytes.length > MAX_PACK_BYTES) throw new Error(`it would have more than ${MAX_PACK_BYTES} bytes`);
     return bytes.length === 0 ? undefined : bytes;
@@ -53,25 +61,34 @@ export class RuntimeClient extends Peer {
   async load(
     filepath: string,
     manifest: CodeManifest,
-    { pack, scriptsAreRunnable, loadMs }: LoadExtras,
+    { pack, scriptsAreRunnable, loadMs, credential, callVariables }: LoadExtras & Access,
     signal: AbortSignal,
-  ): Promise<{ native: boolean }> {
-    const { name, uid, filename, entrypoint = '', signature, env, requestsPerInstance, timeoutSeconds } = manifest;
+  ): Promise<Pick<Specialization, 'native' | 'takesCredential'>> {
+    const { name, uid, filename, entrypoint = '', signature, requestsPerInstance, timeoutSeconds } = manifest;
+    const env = { ...manifest.env, ...callVariables };
     const { workspace, command, ignoresStartScript } = manifest;
     const settings = { name, uid, filename, signature, workspace, command, env, requestsPerInstance, timeoutSeconds };
-    const json: SpecializeRequest = {
-      filepath,
-      functionName: entrypoint,
-      fission: { ...settings, ignoresStartScript, pack, scriptsAreRunnable, loadMs },
+    const fission = { ...settings, ignoresStartScript, pack, scriptsAreRunnable, loadMs };
+    const send = (): Promise<Answer> => {
+      const access = this.takesCredential ? { credential } : { offersCredential: credential !== undefined };
+      if (this.takesCredential && credential !== undefined) this.proof = { [RUNTIME_HEADER.credential]: credential };
+      const json: SpecializeRequest = { filepath, functionName: entrypoint, fission: { ...fission, ...access } };
+      return this.ask(SPECIALIZE_PATH, { json, signal });
     };
-    let answer = await this.ask(SPECIALIZE_PATH, { json, signal });
+    let answer = await send();
+    // An image that is built on ours cannot be told from another party's until it answers.
+    if (answer.native && answer.status === CREDENTIAL_WANTED) {
+      this.takesCredential = true;
+      answer = await send();
+    }
     if (answer.native && answer.status === HANDED_OVER) {
       this.closeIdle();
-      answer = await this.ask(SPECIALIZE_PATH, { json, signal });
+      answer = await send();
     }
-    if (answer.native && answer.loaded) return { native: true };
+    if (answer.native && answer.loaded)
+      return { native: true, takesCredential: RUNTIME_HEADER.credential in this.proof };
     // These settings decide what is loaded, so the answer of an image that has ignored them says nothing.
-    if (!answer.native && (command ?? workspace)) refuseAdditions(manifest);
+    if (!answer.native && (command ?? workspace)) refuseAdditions(manifest, callVariables);
 
     const answers = [answer];
     if (!answer.native && mayNeedVersion1(answer, manifest)) {
@@ -79,7 +96,7 @@ export class RuntimeClient extends Peer {
       answers.push(await this.ask(VERSION_1.path, { headers: { 'content-type': 'text/plain' }, signal }, answer));
     }
     if (!answers.some(({ loaded }) => loaded)) throw this.notLoaded(answers);
-    refuseAdditions(manifest);
+    refuseAdditions(manifest, callVariables);
     return { native: false };
   }
 
@@ -110,9 +127,10 @@ function mayNeedVersion1({ status, isForeign }: Answer, { format, entrypoint }: 
 }
 
 /** A plain image ignores our additions, and a function must not run without what it asked for. */
-function refuseAdditions({ env, signature = 'fission', command, workspace }: CodeManifest): void {
+function refuseAdditions({ env, signature = 'fission', command, workspace }: CodeManifest, calls?: object): void {
   const needed = [
     ...(Object.keys(env).length > 0 ? ['"env" or "secrets"'] : []),
+    ...(calls ? ['"calls"'] : []),
     ...(command ? ['"command"'] : []),
     ...(workspace ? ['"workspace"'] : []),
     ...(signature === 'fission' ? [] : [`the signature "${signature}"`]),

@@ -10,12 +10,12 @@ import { PackUpdater } from './pack-updater.js';
 import type { Peer } from './peer.js';
 import { placeCode, placingFailed } from './place.js';
 import { redeem } from './redeem.js';
-import type { LoadExtras, RuntimeClient } from './runtime-client.js';
+import type { Access, LoadExtras, RuntimeClient } from './runtime-client.js';
 
 /** The code has this name in the shared folder, be it a file or a folder. */
 export const CODE_NAME = 'deployarchive';
 
-export interface SpecializeJob extends Pick<Redemption, 'ticket' | 'instance'> {
+export interface SpecializeJob extends Pick<Redemption, 'ticket' | 'instance'>, Access {
   controller: Peer;
   runtime: RuntimeClient;
   supply: CodeSupply;
@@ -38,7 +38,7 @@ export interface Specialized {
 
 /** Runs the cold path, from a ticket to a runtime that holds the function. */
 export async function specialize(job: SpecializeJob): Promise<Specialized> {
-  const { controller, runtime, supply, ticket, instance, signal } = job;
+  const { controller, runtime, supply, ticket, instance, signal, credential, callVariables } = job;
   const started = performance.now();
   const delivery = await redeem(controller, { ticket, instance, takesGrant: true }, signal);
   const { manifest } = delivery;
@@ -58,8 +58,8 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
 
   const fetched = performance.now();
   const loadMs = manifest.loadMs && Math.max(Math.round(manifest.loadMs - (fetched - started)), 0);
-  const { native } = await runtime
-    .load(filepath, manifest, { ...extras, loadMs }, signal)
+  const loaded = await runtime
+    .load(filepath, manifest, { ...extras, loadMs, credential, callVariables }, signal)
     .catch(async (cause: unknown) => {
       // A runtime that could not be reached has not tried the pack.
       if (!usesPack || hasCode(cause, 'unavailable')) throw cause;
@@ -67,7 +67,7 @@ export async function specialize(job: SpecializeJob): Promise<Specialized> {
       await updater?.discard();
       throw new PlatformError('unavailable', `The load with a load pack failed: ${messageOf(cause)}`, { cause });
     });
-  const specialization = { native, fetchMs: fetched - started, loadMs: performance.now() - fetched };
+  const specialization = { ...loaded, fetchMs: fetched - started, loadMs: performance.now() - fetched };
 
   const prepared = new Promise<void>((resolve) => {
     if (!updater || usesPack) resolve();

@@ -3,7 +3,8 @@ import { rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import path from 'node:path';
 import { PlatformError } from '../../api/errors.js';
-import type { FetcherState, Specialization } from '../../api/protocol/fetcher.js';
+import { isSameSecret } from '../../api/protocol/credential.js';
+import type { FetcherOrder, FetcherState, Specialization } from '../../api/protocol/fetcher.js';
 import { idOf } from '../../api/resources/identity.js';
 import { directSupply } from '../fetcher/code-supply.js';
 import type { Peer } from '../fetcher/peer.js';
@@ -12,8 +13,8 @@ import { CODE_NAME, specialize } from '../fetcher/specialize.js';
 
 /** Anything in the cluster can reach a fetcher, and each ticket costs the controller a request. */
 const MAX_TICKETS_IN_CHECK = 32;
-/** The pool manager gives up far sooner. This ends a load that a pool manager has left behind. */
 const NO_VERSION = { namespace: '', name: '', uid: '' };
+/** The pool manager gives up far sooner. This ends a load that a pool manager has left behind. */
 const SPECIALIZE_TIMEOUT_MS = 3600_000;
 /** A runtime that takes longer is busy, not gone. */
 const CHECK_TIMEOUT_MS = 500;
@@ -38,6 +39,7 @@ export class Fetcher {
   private current: FetcherState = { phase: 'starting' };
   private readonly runtime: RuntimeClient;
   private ticketsInCheck = 0;
+  private credential: string | undefined;
   private watch: NodeJS.Timeout | undefined;
 
   constructor(private readonly settings: FetcherSettings) {
@@ -54,6 +56,11 @@ export class Fetcher {
     return this.runtime.packs !== undefined;
   }
 
+  /** Tells whether a request that shows this may learn what the pod holds. */
+  trusts(credential: unknown): boolean {
+    return this.credential === undefined || isSameSecret(credential, this.credential);
+  }
+
   /** Looks at the runtime, and brings `state` up to date. */
   async check(): Promise<void> {
     const before = this.current;
@@ -66,7 +73,7 @@ export class Fetcher {
     else this.current = { phase: seen === 'closed' ? 'starting' : 'generic' };
   }
 
-  async specialize(ticket: string): Promise<Specialization> {
+  async specialize(order: FetcherOrder): Promise<Specialization> {
     this.refuseIfUsed();
     if (this.ticketsInCheck >= MAX_TICKETS_IN_CHECK) {
       throw new PlatformError('too_many_requests', 'Too many tickets are being checked.');
@@ -78,17 +85,23 @@ export class Fetcher {
     this.ticketsInCheck++;
     try {
       const { specialization: result, prepared } = await specialize({
-        ...{ controller, instance, folder, ticket },
+        ...{ controller, instance, folder, ...order },
         supply: directSupply(downloads),
         onBackground: (work) => background.push(work),
         runtime: this.runtime,
         signal: AbortSignal.timeout(SPECIALIZE_TIMEOUT_MS),
         onRedeemed: (manifest) => {
           this.refuseIfUsed();
+          this.credential = order.credential;
           this.current = { phase: 'loading', ...Object.assign(claimed, idOf(manifest), { uid: manifest.uid }) };
         },
       });
-      this.current = { phase: 'specialized', ...claimed, native: result.native };
+      this.current = {
+        phase: 'specialized',
+        ...claimed,
+        native: result.native,
+        takesCredential: result.takesCredential,
+      };
       if (!result.native) this.watch = setInterval(() => void this.check(), PLAIN_WATCH_MS);
       this.prepared = prepared;
       controller.release();

@@ -22,6 +22,7 @@ async function warmServer(): Promise<void> {
   const server = createSidecarServer({
     state: { phase: 'generic' },
     prepared: Promise.resolve(),
+    trusts: () => true,
     check: () => Promise.resolve(),
     specialize: () => Promise.resolve({ native: true, fetchMs: 0, loadMs: 0 }),
   });

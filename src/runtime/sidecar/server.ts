@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf, PlatformError, PROBLEM_CONTENT_TYPE } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
-import { FETCHER_PATH } from '../../api/protocol/fetcher.js';
+import { FETCHER_PATH, type FetcherOrder, type FetcherState } from '../../api/protocol/fetcher.js';
+import { RUNTIME_HEADER } from '../../api/protocol/runtime.js';
 import { readUpTo } from '../read-up-to.js';
 import type { Fetcher } from './fetcher.js';
 import { http } from '../fetcher/peer.js';
@@ -18,17 +19,21 @@ const SERVER_OPTIONS = {
   noDelay: true,
 };
 
-export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | 'specialize' | 'prepared'>): Server {
+export function createSidecarServer(
+  fetcher: Pick<Fetcher, 'state' | 'trusts' | 'check' | 'specialize' | 'prepared'>,
+): Server {
   const answer = async (request: IncomingMessage): Promise<object> => {
+    const credential = request.headers[RUNTIME_HEADER.credential];
     switch (`${request.method ?? ''} ${request.url ?? ''}`) {
       case `POST ${FETCHER_PATH.specialize}`:
-        return fetcher.specialize(await readTicket(request));
+        return fetcher.specialize(await readOrder(request));
       case `GET ${FETCHER_PATH.prepared}`:
+        if (!fetcher.trusts(credential)) throw new PlatformError('unauthorized', 'Only the pool manager may ask that.');
         await fetcher.prepared;
         return {};
       case `GET ${FETCHER_PATH.state}`:
         await fetcher.check();
-        return fetcher.state;
+        return fetcher.trusts(credential) ? fetcher.state : ({ phase: 'claimed' } satisfies FetcherState);
       default:
         throw new PlatformError('not_found', 'The fetcher has no such path.');
     }
@@ -43,12 +48,12 @@ export function createSidecarServer(fetcher: Pick<Fetcher, 'state' | 'check' | '
   return server;
 }
 
-async function readTicket(request: IncomingMessage): Promise<string> {
+async function readOrder(request: IncomingMessage): Promise<FetcherOrder> {
   const body = await readUpTo(request, MAX_BODY_BYTES);
   if (body.length > MAX_BODY_BYTES) throw new PlatformError('payload_too_large', 'That is too long for a ticket.');
   try {
-    const { ticket } = JSON.parse(body.toString()) as { ticket?: unknown };
-    if (typeof ticket === 'string') return ticket;
+    const { ticket, credential, callVariables } = JSON.parse(body.toString()) as Partial<FetcherOrder>;
+    if (typeof ticket === 'string') return { ticket, credential, callVariables };
   } catch {
     // This is answered below, like any other body without a ticket.
   }

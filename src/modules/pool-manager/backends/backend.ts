@@ -1,4 +1,4 @@
-import type { Announcement, Specialization } from '../../../api/protocol/fetcher.js';
+import type { Announcement, FetcherOrder, Specialization } from '../../../api/protocol/fetcher.js';
 import type { PendingVersion } from '../../../api/protocol/internal.js';
 import type { LogLine } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
@@ -10,6 +10,8 @@ export interface Assignment extends VersionRef {
   /** The hash identifies the loaded secrets, and is safe as a label value. An instance adopted mid-claim lacks it. */
   secretsHash?: string;
   native: boolean;
+  /** An instance that demands a credential has it here. It is derived again, and never stored. */
+  credential?: string | undefined;
 }
 
 export interface BackendInstance {
@@ -48,9 +50,8 @@ export interface PoolTarget {
   awaited?: number | undefined;
 }
 
-export interface SpecializeOrder extends VersionRef {
+export interface SpecializeOrder extends VersionRef, FetcherOrder {
   secretsHash: string;
-  ticket: string;
   signal: AbortSignal;
 }
 

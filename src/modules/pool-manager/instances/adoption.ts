@@ -1,11 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode } from '../../../api/errors.js';
 import type { Assignment, BackendInstance } from '../backends/backend.js';
+import { InstanceProbe } from '../backends/instance-probe.js';
 import { Catalog } from '../catalog/catalog.js';
 import { Reachability } from '../catalog/reachability.js';
 import { RouterHub } from '../routers/router-hub.js';
 import { Drainer } from './drainer.js';
-import type { FunctionVersion } from './function-version.js';
+import type { FunctionVersion, Instance } from './function-version.js';
 import { TRIAL } from './instance-state.js';
 import { Versions } from './versions.js';
 
@@ -20,6 +21,7 @@ export class Adoption {
     private readonly versions: Versions,
     private readonly drainer: Drainer,
     private readonly hub: RouterHub,
+    private readonly probe: InstanceProbe,
   ) {}
 
   adopt(found: BackendInstance, assignment: Assignment): void {
@@ -31,6 +33,7 @@ export class Adoption {
     else {
       this.versions.publish(version);
       this.hub.expectRouters();
+      if (instance.credential !== undefined) void this.checkCredential(instance);
     }
   }
 
@@ -46,5 +49,17 @@ export class Adoption {
         },
       );
     }
+  }
+
+  /** Credentials are derived from the role token, so an instance that predates a change of that refuses every call. */
+  private async checkCredential(instance: Instance): Promise<void> {
+    if ((await this.probe.ask(instance)) !== 'stranger' || instance.state !== 'serving') return;
+    this.versions.note(
+      instance.version,
+      'The instance dates from an earlier role token, and is replaced.',
+      instance.id,
+    );
+    this.drainer.drain(instance, 'replaced');
+    this.versions.emit('changed', instance.version);
   }
 }

@@ -24,7 +24,7 @@ const MESSAGES = {
 function judge(result: ProbeResult, uid: string, timedOut: boolean): 'stuck' | 'unreachable' | 'healthy' {
   if (result === 'silent') return 'stuck';
   if (result === 'listening') return timedOut ? 'stuck' : 'healthy';
-  return result !== 'unreachable' && result.uid === uid ? 'healthy' : 'unreachable';
+  return typeof result === 'object' && result.uid === uid ? 'healthy' : 'unreachable';
 }
 
 /** Acts on what goes wrong with instances that serve: deaths, timeouts and broken connections. */

@@ -1,11 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { hasCode, messageOf, type PlatformError, saysDiskIsFull } from '../../../api/errors.js';
-import type { Specialization } from '../../../api/protocol/fetcher.js';
 import { Log } from '../../platform/logging/log.js';
 import type { BackendInstance } from '../backends/backend.js';
 import { Reachability } from '../catalog/reachability.js';
 import { NoRoom } from '../pools/pool-problems.js';
-import { type GenericPool, LoadTimeout } from '../pools/generic-pool.js';
+import { type GenericPool, type Loaded, LoadTimeout } from '../pools/generic-pool.js';
 import { Drainer } from './drainer.js';
 import type { FunctionVersion, Instance } from './function-version.js';
 import { Versions } from './versions.js';
@@ -50,10 +49,11 @@ export class Launcher {
     this.versions.emit('changed', version);
   }
 
-  private serve(instance: Instance, { native, fetchMs, loadMs }: Specialization): void {
+  private serve(instance: Instance, loaded: Loaded): void {
+    const { fetchMs, loadMs } = loaded;
     const { version, since: claimedAt } = instance;
     const [first] = version.lookups;
-    instance.loaded(native);
+    instance.loaded(loaded);
     if (first) version.touch();
     this.versions.publish(version, first && { claimMs: Math.max(0, claimedAt - first.since), fetchMs, loadMs });
     if (first && !version.deleted) this.versions.emit('coldStart', version.ref, instance.since - first.since);

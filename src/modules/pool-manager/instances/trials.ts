@@ -62,8 +62,7 @@ export class Trials {
     const instance = this.versions.add(version, free, TRIAL);
     const pool = this.pools.of(installationId(settings.environment.name));
     try {
-      const { native } = await pool.specialize(free.id, version.ref, TRIAL, request.trial);
-      instance.loaded(native);
+      instance.loaded(await pool.specialize(free.id, version.ref, TRIAL, request.trial));
       this.drainer.drain(instance, 'trial');
     } catch (error) {
       this.drainer.drain(instance, 'failed');

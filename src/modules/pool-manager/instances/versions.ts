@@ -92,7 +92,7 @@ export class Versions extends EventEmitter<VersionEvents> {
   /** Tells routers and waiting lookups which instances take calls. Returns the number that routers will acknowledge. */
   publish(version: FunctionVersion, coldStart?: LookupResult['coldStart']): number {
     const open = version.inState('serving').filter(({ suspect }) => !suspect);
-    const endpoints = open.map(({ id, url, native }) => ({ id, url, native }));
+    const endpoints = open.map(({ id, url, native, credential }) => ({ id, url, native, credential }));
     const seq = this.hub.publish(version.ref, endpoints);
     const result = this.hub.resultFor(version.ref);
     if (result) version.answerLookups({ ...result, coldStart });

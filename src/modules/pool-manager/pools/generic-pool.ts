@@ -6,6 +6,7 @@ import { SPECIALIZE_PATH } from '../../../api/protocol/runtime.js';
 import { signTicket } from '../../../api/protocol/ticket.js';
 import { idKey, installationId, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
+import { instanceCredential } from '../../platform/auth/instance-keys.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance, PoolTarget } from '../backends/backend.js';
 import { isLackOfRoom, mayPass, NoRoom, SETTING_UP } from './pool-problems.js';
@@ -23,6 +24,9 @@ export interface Claim extends Need {
   forLoad?: boolean;
   take(instance: BackendInstance): void;
 }
+
+/** An instance has a `credential` here only if it demands one. */
+export type Loaded = Specialization & { credential: string | undefined };
 
 export class LoadTimeout extends PlatformError {
   constructor(seconds: number, image: string | undefined) {
@@ -157,15 +161,18 @@ export class GenericPool {
   }
 
   /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
-  async specialize(id: string, version: VersionRef, secretsHash: string, trial?: string): Promise<Specialization> {
+  async specialize(id: string, version: VersionRef, secretsHash: string, trial?: string): Promise<Loaded> {
     const { token, loadTimeout } = this.config;
     const expires = Date.now() + TICKET_MARGIN_MS;
     const loadMs = loadTimeout * 1000;
     const ticket = signTicket({ ...version, trial, purpose: 'run', instance: id, loadMs, expires }, token);
+    const credential = instanceCredential(this.config, id);
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), loadMs);
     try {
-      return await this.backend.specialize(id, { ...version, secretsHash, ticket, signal: deadline.signal });
+      const order = { ...version, secretsHash, ticket, credential, signal: deadline.signal };
+      const result = await this.backend.specialize(id, order);
+      return { ...result, credential: result.takesCredential ? credential : undefined };
     } catch (error) {
       throw deadline.signal.aborted ? new LoadTimeout(loadTimeout, this.environment?.runContainerImageUrl) : error;
     } finally {

@@ -2,7 +2,7 @@ import { type ErrorCode, messageOf, type PlatformError } from '../../../api/erro
 import type { Instance } from '../instances/instance.js';
 import type { InboundRequest } from './inbound-request.js';
 import type { RequestBody } from './request-body.js';
-import { readResponseHead, type ResponseHead } from './response-head.js';
+import { readResponseHead, type ResponseHead, STRANGER } from './response-head.js';
 import { type Failure, connectFailureType } from './retry-policy.js';
 
 /** A caller who reads nothing for this long, or for the function's timeout if that is longer, is cut off. */
@@ -99,7 +99,7 @@ export class Attempt {
     if (this.settled || status < 200) return;
     const head = this.readHead(raw);
     // A refusal is read to its end, which keeps the connection.
-    if (status === 503) this.refusal = head.refusal;
+    if (status === (head.refusal === STRANGER ? 401 : 503)) this.refusal = head.refusal;
     if (this.refusal !== undefined) return;
 
     const { request, response } = this.call.inbound;

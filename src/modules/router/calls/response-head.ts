@@ -1,7 +1,10 @@
 import { type ErrorCode, isErrorCode } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
-import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
+import { type Refusal, RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
 import { HOP_BY_HOP, namedByConnection } from './hop-by-hop.js';
+
+/** This comes from one of our runtimes even at a plain image's address, which that runtime has then taken over. */
+export const STRANGER: Refusal = 'credential';
 
 export interface ResponseHead {
   /** The caller gets this flat list of names and values. */
@@ -30,7 +33,7 @@ export function readResponseHead(
     if (cors && lower.startsWith('access-control-')) continue;
     const value = raw[index + 1] ?? '';
     if (lower === 'content-length') head.length = Number(value);
-    else if (lower === RUNTIME_HEADER.refused) head.refusal = native ? value : undefined;
+    else if (lower === RUNTIME_HEADER.refused) head.refusal = native || value === STRANGER ? value : undefined;
     else if (lower !== HEADER.error) head.headers.push(name, value);
     else if (native && isErrorCode(value)) head.headers.push(name, (head.code = value));
   }

@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import {
+  CREDENTIAL_WANTED,
   RECORDING_PATH,
   type Refusal,
   RUNTIME_HEADER,
@@ -15,6 +16,7 @@ import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
 import { callTracker } from '../logs/call-tracker.js';
 import { describeError } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
+import { refuseStranger, takeCredential } from './credential.js';
 import { Invocation } from './invocation.js';
 import type { Language, LoadedFunction } from './language.js';
 import { answer, answerProblem, type RuntimeResponse } from './response.js';
@@ -35,6 +37,7 @@ export class Instance {
   failLoad: ((error: unknown) => void) | undefined;
   private sockets = 0;
   private claimed = false;
+  private credential: string | undefined;
 
   constructor(
     private readonly language: Language,
@@ -64,14 +67,16 @@ export class Instance {
     // The router names a version in every call, so none of its calls is taken for a request to the runtime.
     const uid = headers[HEADER.functionUid];
     const probe = headers[RUNTIME_HEADER.probe];
-    if (probe === WRAP_UP) this.wrappingUp = this.draining;
-    if (probe !== undefined) this.answerProbe(response);
-    else if (uid === undefined && !this.loaded && request.url === '/healthz') this.answerProbe(response);
-    else if (uid === undefined && request.url === SPECIALIZE_PATH && request.method === 'POST') {
+    if (uid === undefined && request.url === SPECIALIZE_PATH && request.method === 'POST') {
       this.specialize(request).then(
-        () => answer(response, 200, NATIVE),
+        (status) => answer(response, status, NATIVE),
         (error: unknown) => answerProblem(response, error, NATIVE),
       );
+    } else if (uid === undefined && !this.loaded && request.url === '/healthz') this.answerProbe(response);
+    else if (this.credential !== undefined && !takeCredential(request, this.credential)) refuseStranger(response);
+    else if (probe !== undefined) {
+      if (probe === WRAP_UP) this.wrappingUp = this.draining;
+      this.answerProbe(response);
     } else if (uid === undefined && request.url === RECORDING_PATH && this.settings?.pack) {
       this.record(request).then(
         (recording) => answer(response, recording ? 200 : 204, NATIVE, recording),
@@ -110,6 +115,7 @@ export class Instance {
     if (!this.claimed) {
       state.packs = this.language.packs?.support;
       state.runsScripts = this.language.runsScripts;
+      state.takesCredential = true;
     }
     answer(response, 200, { ...NATIVE, 'content-type': 'application/json' }, JSON.stringify(state));
   }
@@ -127,10 +133,12 @@ export class Instance {
       : this.language.load(spec);
   }
 
-  private async specialize(request: IncomingMessage): Promise<void> {
+  private async specialize(request: IncomingMessage): Promise<number> {
     const spec = await readSpecializeRequest(request);
     if (this.claimed) throw new PlatformError('in_use', 'This instance has already been given a function.');
+    if (spec.fission?.offersCredential) return CREDENTIAL_WANTED;
     this.claimed = true;
+    this.credential = spec.fission?.credential;
     this.settings = spec.fission;
     this.calls.timeoutSeconds = (spec.fission ?? FUNCTION_DEFAULTS).timeoutSeconds;
     try {
@@ -140,6 +148,7 @@ export class Instance {
         this.load(spec).then(resolve, reject);
       });
       this.onLoaded(this.loaded);
+      return 200;
     } catch (error) {
       const { summary, stack } = describeError(error);
       log('stderr', stack);

@@ -1,10 +1,11 @@
 import { HEADER } from '../../../api/headers.js';
-import { RUNTIME_ENV, SPECIALIZE_PATH, type SpecializeRequest } from '../../../api/protocol/runtime.js';
+import { RUNTIME_ENV, RUNTIME_HEADER, SPECIALIZE_PATH, type SpecializeRequest } from '../../../api/protocol/runtime.js';
 import { fs, net, os, path } from '../builtins.js';
 import { listen } from './http-server.js';
 import type { Language } from './language.js';
 
 const NAME = 'warm-up';
+const FROM_ROUTER = `${RUNTIME_HEADER.credential}: ${NAME}\r\n${HEADER.functionUid}: ${NAME}`;
 
 /** A bare socket spares every instance the memory of an HTTP client. */
 function exchange(port: number, start: string, body = ''): Promise<void> {
@@ -21,14 +22,14 @@ async function runSample(language: Language, folder: string, source: string): Pr
   const spec: SpecializeRequest = {
     filepath,
     functionName: '',
-    fission: { name: NAME, uid: NAME, env: {}, requestsPerInstance: 2, timeoutSeconds: 5 },
+    fission: { name: NAME, uid: NAME, credential: NAME, env: {}, requestsPerInstance: 2, timeoutSeconds: 5 },
   };
   const sampler = language.loadSample ? { ...language, load: language.loadSample } : language;
   const { server, port } = await listen(sampler, { host: '127.0.0.1', port: 0 });
   try {
     await exchange(port, `POST ${SPECIALIZE_PATH} HTTP/1.1`, JSON.stringify(spec));
-    await exchange(port, `GET /?a=1 HTTP/1.1\r\n${HEADER.functionUid}: ${NAME}\r\n${HEADER.paramPrefix}id: 1`);
-    await exchange(port, `POST / HTTP/1.1\r\n${HEADER.functionUid}: ${NAME}`, '{}');
+    await exchange(port, `GET /?a=1 HTTP/1.1\r\n${FROM_ROUTER}\r\n${HEADER.paramPrefix}id: 1`);
+    await exchange(port, `POST / HTTP/1.1\r\n${FROM_ROUTER}`, '{}');
   } finally {
     server.close();
   }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hmac
 import json
 import threading
 import time
@@ -9,7 +10,7 @@ from collections.abc import Callable
 
 from .call import Call, Request
 from .loading import LoadedFunction
-from .protocol import NATIVE, SPECIALIZE_PATH, WRAP_UP, ProblemError, Reply, SpecializeRequest
+from .protocol import CREDENTIAL_HEADER, CREDENTIAL_WANTED, NATIVE, SPECIALIZE_PATH, WRAP_UP, ProblemError, Reply, SpecializeRequest
 
 #: The rest of 127.0.0.0/8 does not count, since Istio's sidecar passes on other pods' requests from 127.0.0.6.
 FETCHER_ADDRESSES = ("127.0.0.1", "::ffff:127.0.0.1", "::1")
@@ -47,9 +48,20 @@ class Instance:
         self._calls: set[Call] = set()
 
     def is_probe(self, request: Request) -> bool:
-        if request.header("x-fission-probe") is not None:
-            return True
+        return request.header("x-fission-probe") is not None or self._is_health_check(request)
+
+    def _is_health_check(self, request: Request) -> bool:
         return request.target == "/healthz" and not self.loaded and _uid(request) is None
+
+    def refuse_stranger(self, request: Request) -> Reply | None:
+        """Returns a refusal for a request that lacks the instance's credential."""
+        expected, given = self.spec.credential, request.header(CREDENTIAL_HEADER) or ""
+        if expected is None or (given.isascii() and hmac.compare_digest(given, expected)):
+            return None
+        if self._is_health_check(request):
+            return None
+        problem = ProblemError("unauthorized", "This instance takes calls only through a router.")
+        return problem.reply(request.id, ("X-Fission-Refused", "credential"))
 
     def is_specialize(self, request: Request) -> bool:
         # The router names a version in every call, so none of its calls is taken for a request to the runtime.
@@ -120,6 +132,8 @@ class Instance:
             state["background"] = background
         if self.loaded and self.spec.uid:
             state["uid"] = self.spec.uid
+        if not self._claim.locked():
+            state["takesCredential"] = True
         headers = [NATIVE, ("Content-Type", "application/json")]
         return Reply(503 if self._is_stuck() else 200, headers, json.dumps(state).encode())
 
@@ -129,6 +143,8 @@ class Instance:
             if request.peer not in FETCHER_ADDRESSES or request.header("origin") is not None:
                 raise ProblemError("forbidden", "Only the fetcher beside this runtime may specialize it.")
             spec = SpecializeRequest.parse(body)
+            if spec.offers_credential and not self._claim.locked():
+                return Reply(CREDENTIAL_WANTED, [NATIVE])
             if not self._claim.acquire(blocking=False):
                 raise ProblemError("in_use", "This instance has already been given a function.")
             self.spec = spec

@@ -25,12 +25,14 @@ BACKLOG = 4096
 FRAME_MARK = "\x1e"
 MAX_LOG_LINE = 8000
 WRAP_UP = "wrap-up"
+CREDENTIAL_HEADER = "x-fission-credential"
+CREDENTIAL_WANTED = 428
 STOP_REFUSE_SECONDS = 0.2
 STOP_MIN_CALLS_SECONDS = 2.0
 STOP_HOOK_SECONDS = 10.0
 
 NATIVE = ("X-Fission-Runtime", "1")
-RESERVED_HEADERS = frozenset(f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime"))
+RESERVED_HEADERS = frozenset(f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime", "credential"))
 HOP_BY_HOP = frozenset(
     "connection keep-alive proxy-authenticate proxy-authorization te trailers transfer-encoding upgrade".split()  # noqa: SIM905
 )
@@ -39,6 +41,7 @@ DROPPED_HEADERS = RESERVED_HEADERS | HOP_BY_HOP
 
 ERRORS = {
     "invalid_argument": (400, "Invalid argument"),
+    "unauthorized": (401, "Unauthorized"),
     "forbidden": (403, "Forbidden"),
     "in_use": (409, "In use"),
     "function_error": (500, "Function error"),
@@ -86,6 +89,8 @@ class SpecializeRequest:
     entrypoint: str = ""
     name: str = ""
     uid: str | None = None
+    credential: str | None = field(default=None, repr=False)
+    offers_credential: bool = False
     filename: str | None = None
     signature: str | None = None
     workspace: str = ""
@@ -109,6 +114,8 @@ class SpecializeRequest:
             entrypoint=request.get("functionName") or "",
             name=added.get("name", ""),
             uid=added.get("uid"),
+            credential=added.get("credential"),
+            offers_credential=bool(added.get("offersCredential")),
             filename=added.get("filename"),
             signature=added.get("signature"),
             workspace=added.get("workspace") or "",

@@ -15,7 +15,7 @@ from waitress.parser import HTTPRequestParser, get_header_lines
 from waitress.server import TcpWSGIServer
 from waitress.task import Task, ThreadedTaskDispatcher, WSGITask
 
-from .protocol import BACKLOG, KEEP_ALIVE_SECONDS, Environ, Headers, WsgiApp
+from .protocol import BACKLOG, CREDENTIAL_HEADER, KEEP_ALIVE_SECONDS, Environ, Headers, WsgiApp
 
 CHANNEL_KEY = "fission.channel"
 PARAMS_KEY = "fission.params"
@@ -42,7 +42,8 @@ class _Parser(HTTPRequestParser):
         headers: Any = self.headers
         for line in get_header_lines(header_plus.partition(b"\r\n")[2]):
             name, _, value = line.decode("latin-1").partition(":")
-            self.lines.append((name, value))
+            if name.lower() != CREDENTIAL_HEADER:
+                self.lines.append((name, value))
             is_param = name.lower().startswith(PARAM_PREFIX)
             if is_param:
                 self.params[name[len(PARAM_PREFIX) :]] = unquote(value.strip())

@@ -13,7 +13,8 @@ from waitress.channel import ClientDisconnected
 from . import logs
 from .call import Call, Request
 from .instance import Instance, refuse, wait_while
-from .protocol import DROPPED_HEADERS, Environ, Headers, Reply, StartResponse, WsgiApp
+from .loading import LoadedFunction
+from .protocol import CREDENTIAL_HEADER, DROPPED_HEADERS, Environ, Headers, Reply, StartResponse, WsgiApp
 from .server import CHANNEL_KEY, END_CONNECTION_KEY
 
 
@@ -37,12 +38,17 @@ def serve_wsgi(instance: Instance, environ: Environ, start_response: StartRespon
     request = Request(
         environ["REQUEST_METHOD"], environ["REQUEST_URI"], environ["REMOTE_ADDR"], header, environ[CHANNEL_KEY]
     )
+    # This is read first, so that a function which loads meanwhile gets no call that was let in without a credential.
+    function = instance.loaded
+    if instance.is_specialize(request):
+        return _send(instance.specialize(request, environ["wsgi.input"].read()), environ, start_response)
+    if refusal := instance.refuse_stranger(request):
+        return _send(refusal, environ, start_response)
     if instance.is_probe(request):
         wait_while(instance.begin_probe(request))
         return _send(instance.answer_probe(), environ, start_response)
-    if instance.is_specialize(request):
-        return _send(instance.specialize(request, environ["wsgi.input"].read()), environ, start_response)
-    return _WsgiCall(request, environ, start_response).serve(instance)
+    environ.pop(_key_of(CREDENTIAL_HEADER), None)
+    return _WsgiCall(request, environ, start_response).serve(instance, function)
 
 
 class _WsgiCall(Call):
@@ -52,8 +58,7 @@ class _WsgiCall(Call):
         self._start_response = start_response
         self._bytes_left: int | None = None
 
-    def serve(self, instance: Instance) -> Iterator[bytes]:
-        function = instance.loaded
+    def serve(self, instance: Instance, function: LoadedFunction | None) -> Iterator[bytes]:
         # With an ASGI app, only a request that began before the load can still come this way.
         if function is None or function.wsgi is None:
             yield from _send(refuse("version"), self._environ, self._start_response)

@@ -28,6 +28,7 @@ export class Cluster {
     readonly api: KubeApi,
     readonly installation: Installation,
     readonly log: Log,
+    readonly credentialOf: (pod: string) => string,
   ) {
     const { namespace } = api;
     const labelSelector = `${LABEL.release}=${installation.release}`;

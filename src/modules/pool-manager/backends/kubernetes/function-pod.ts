@@ -7,7 +7,7 @@ import type { ResourceId } from '../../../../api/resources/identity.js';
 import { localUrl } from '../../../platform/http/addresses.js';
 import { Latch, within } from '../../waiting.js';
 import type { Assignment, BackendObserver, SpecializeOrder } from '../backend.js';
-import { InstanceProbe } from '../instance-probe.js';
+import { InstanceProbe, showing } from '../instance-probe.js';
 import { type Claim, claimLabels, type Holding, labelledAssignment } from './assignment.js';
 import type { Cluster } from './cluster.js';
 import { ContainerLog } from './logs/container-log.js';
@@ -41,6 +41,7 @@ export class FunctionPod {
   readonly environment: ResourceId;
   #phase: Phase = 'starting';
   #pool: string | undefined;
+  private readonly credential: string;
   private readonly start: PodStart;
   private readonly writer: PodWriter;
   /** The kubelet has reported the runtime's start. A pod may serve before that, but its log cannot be read. */
@@ -67,7 +68,8 @@ export class FunctionPod {
     this.environment = environmentOf(pod);
     this.#pool = labelOf(pod, 'pool');
     this.writer = new PodWriter(cluster, this.name);
-    this.start = new PodStart(pod, cluster.silentNodes, {
+    this.credential = cluster.credentialOf(this.name);
+    this.start = new PodStart(pod, this.credential, cluster.silentNodes, {
       found: (holding) => this.found(holding),
       changed: () => owner.schedule(),
     });
@@ -136,7 +138,7 @@ export class FunctionPod {
     if (this.#phase === 'starting') this.start.update(this.pod, (this.address ??= address));
   }
 
-  async specialize({ ticket, signal, ...claim }: SpecializeOrder): Promise<Specialization> {
+  async specialize({ ticket, credential, callVariables, signal, ...claim }: SpecializeOrder): Promise<Specialization> {
     if (this.#phase !== 'generic') throw new PlatformError('unavailable', `The pod ${this.name} is not free.`);
     this.#phase = 'claimed';
     this.loading = true;
@@ -145,20 +147,20 @@ export class FunctionPod {
     const result = await this.fetcher()
       .json<Specialization>(FETCHER_PATH.specialize, {
         method: 'POST',
-        json: { ticket },
+        json: { ticket, credential, callVariables },
         signal: AbortSignal.any([signal, this.died.signal]),
         timeoutMs: 0,
       })
       .finally(() => clearInterval(check));
     this.loading = false;
     this.owner.served();
-    this.detachIn(WRITE_DELAY_MS, { ...claim, native: result.native });
+    this.detachIn(WRITE_DELAY_MS, { ...claim, native: result.native, takesCredential: result.takesCredential });
     return result;
   }
 
   async prepared(): Promise<void> {
     await this.fetcher()
-      .done(FETCHER_PATH.prepared, { signal: this.died.signal })
+      .done(FETCHER_PATH.prepared, { headers: showing(this.credential), signal: this.died.signal })
       .catch(() => undefined);
   }
 
@@ -191,7 +193,7 @@ export class FunctionPod {
     else {
       this.followLog(ADOPTED_LOG_LINES);
       if (!labelledAssignment(this.pod)) void this.detach(holding);
-      this.offer('claimed', holding);
+      this.offer('claimed', { ...holding, credential: holding.takesCredential ? this.credential : undefined });
       this.ready = true;
       this.noteReadiness();
     }
@@ -269,7 +271,8 @@ export class FunctionPod {
       if (!crashed) {
         await this.log?.opened();
         remove();
-        await awaitExit(this.pod, this.urlOf(RUNTIME_PORT), graceSeconds, this.exit.opened);
+        const runtime = { url: this.urlOf(RUNTIME_PORT), credential: this.credential };
+        await awaitExit(this.pod, runtime, graceSeconds, this.exit.opened);
       }
       this.died.abort(new Error(reason));
       await this.log?.finish((containerStatus(this.pod, CONTAINER.runtime)?.restartCount ?? 0) > 0);

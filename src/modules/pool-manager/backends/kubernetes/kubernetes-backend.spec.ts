@@ -61,6 +61,7 @@ async function start(pods: object[] = []) {
     pods: cacheOf(pods),
     identity: { uidOf: async (token) => token },
     silentNodes: new SilentNodes(),
+    credentialOf: (name) => `credential of ${name}`,
     owner: async () => ({}),
     stop: async () => (cluster.stopped = true),
   };

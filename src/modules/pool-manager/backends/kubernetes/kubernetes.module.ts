@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { hostname } from 'node:os';
+import { instanceCredential } from '../../../platform/auth/instance-keys.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { localUrl } from '../../../platform/http/addresses.js';
 import { Log } from '../../../platform/logging/log.js';
@@ -18,7 +19,8 @@ function required(value: string | undefined, flag: string): string {
 
 function makeBackend(api: KubeApi, config: Config, log: Log): Backend {
   const installation = { ...config, bundleImage: required(config.bundleImage, '--bundle-image') };
-  return new KubernetesBackend(new Cluster(api, installation, log), config.maxPods);
+  const cluster = new Cluster(api, installation, log, (pod) => instanceCredential(config, pod));
+  return new KubernetesBackend(cluster, config.maxPods);
 }
 
 function makeLeadership(api: KubeApi, config: Config, log: Log): Leadership {

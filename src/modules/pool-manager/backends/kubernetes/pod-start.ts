@@ -34,6 +34,7 @@ export class PodStart {
 
   constructor(
     private pod: V1Pod,
+    private readonly credential: string,
     private readonly nodes: SilentNodes,
     private readonly events: StartEvents,
   ) {}
@@ -94,7 +95,8 @@ export class PodStart {
 
   private async inspect(): Promise<void> {
     const fetcher = new HttpClient('fetcher', localUrl(this.address ?? '', FETCHER_PORT));
-    const answer = labelledAssignment(this.pod) ?? (await askFetcher(this.pod, fetcher).catch(asError));
+    const answer =
+      labelledAssignment(this.pod) ?? (await askFetcher(this.pod, fetcher, this.credential).catch(asError));
     // Inspecting is never over within the call that began it.
     await Promise.resolve();
     if (this.ended) return;

@@ -107,13 +107,14 @@ export class LocalInstance {
     this.gone = this.child.exited.then((exit) => this.cleanUp(exit));
   }
 
-  specialize({ ticket, signal }: SpecializeOrder): Promise<Specialization> {
+  specialize({ ticket, credential, callVariables, signal }: SpecializeOrder): Promise<Specialization> {
     const { runtime, folder, id: instance } = this;
     if (this.state !== 'generic' || !runtime) throw new PlatformError('in_use', `${instance} cannot be claimed.`);
     this.state = 'claimed';
     const { controller, cache: supply } = this.host;
     const result = specialize({
       ...{ controller, supply, runtime, folder, ticket, instance, signal, ended: this.ended.signal },
+      ...{ credential, callVariables },
       onBackground: (work) => this.work.push(work),
     }).then(({ specialization, prepared }) => {
       this.prepared = prepared;

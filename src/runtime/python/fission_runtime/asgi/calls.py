@@ -13,9 +13,10 @@ from .. import logs
 from ..call import Call, Request
 from ..failures import FunctionFaultError
 from ..instance import POLL_SECONDS, Instance
-from ..protocol import DROPPED_HEADERS, AsgiApp, Message, Receive, Reply, Scope, Send
+from ..protocol import CREDENTIAL_HEADER, DROPPED_HEADERS, AsgiApp, Message, Receive, Reply, Scope, Send
 from ..threads import working_threads
 
+CREDENTIAL = CREDENTIAL_HEADER.encode()
 DROPPED = frozenset(name.encode() for name in DROPPED_HEADERS)
 #: uvicorn gives a refused handshake a length itself, and some versions would then send two.
 DROPPED_FROM_HANDSHAKE = DROPPED | {b"content-length"}
@@ -50,13 +51,15 @@ class Front:
     async def serve(self, connection: Connection, scope: Scope, receive: Receive, send: Send) -> None:
         instance, request = self.instance, _read_request(scope, connection)
         logs.request_id.set(request.id)
-        if instance.is_probe(request):
+        if instance.is_specialize(request):
+            await _send_reply(instance.specialize(request, await _read_body(receive)), scope, send)
+        elif refusal := instance.refuse_stranger(request):
+            await _send_reply(refusal, scope, send)
+        elif instance.is_probe(request):
             is_held = instance.begin_probe(request)
             while is_held():
                 await asyncio.sleep(POLL_SECONDS)
             await _send_reply(instance.answer_probe(), scope, send)
-        elif instance.is_specialize(request):
-            await _send_reply(instance.specialize(request, await _read_body(receive)), scope, send)
         elif refusal := instance.admit(call := _AsgiCall(self, request, connection, scope, send)):
             await _send_reply(refusal, scope, send)
         else:
@@ -144,6 +147,7 @@ class _AsgiCall(Call):
         if self.is_websocket:
             # Some versions of uvicorn leave the names of a handshake's headers as they were sent.
             scope["headers"] = [(name.lower(), value) for name, value in scope["headers"]]
+        scope["headers"] = [pair for pair in scope["headers"] if pair[0] != CREDENTIAL]
         return scope
 
     async def _send_own(self, message: Message) -> None:

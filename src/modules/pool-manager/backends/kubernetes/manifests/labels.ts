@@ -17,6 +17,8 @@ export const LABEL = {
   secretsHash: `${LABEL_PREFIX}stamp`,
   /** This label is set once the function has loaded. */
   native: `${LABEL_PREFIX}native`,
+  /** This is `true` if the runtime demands its credential. */
+  takesCredential: `${LABEL_PREFIX}takes-credential`,
   build: `${LABEL_PREFIX}build`,
 } as const;
 
