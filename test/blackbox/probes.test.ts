@@ -4,12 +4,15 @@ import { expectProblem, send, useSharedPlatform } from '../support/platform.js';
 const platform = useSharedPlatform();
 
 test.each(['controllerUrl', 'poolmgrUrl', 'routerAdminUrl'] as const)(
-  '%s serves probes without a token',
+  '%s serves probes without a token, and metrics with one',
   async (port) => {
     const url = platform.target[port];
     expect((await send(`${url}/healthz`)).status).toBe(200);
     expect((await send(`${url}/readyz`)).status).toBe(200);
-    expect((await send(`${url}/metrics`)).text).toContain('process_resident_memory_bytes');
+    expect((await send(`${url}/metrics`)).status).toBe(platform.target.token ? 401 : 200);
+    expect((await send(`${url}/metrics`, { headers: platform.authorization })).text).toContain(
+      'process_resident_memory_bytes',
+    );
   },
 );
 

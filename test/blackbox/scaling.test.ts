@@ -80,7 +80,9 @@ test.concurrent("a function's calls are counted, and its series and instances go
   // With a standby, any one scrape may be its own, which has no such series.
   const acting = () =>
     eventually(async () => {
-      const { text } = await send(`${platform.target.poolmgrUrl}/metrics`, { headers: { connection: 'close' } });
+      const { text } = await send(`${platform.target.poolmgrUrl}/metrics`, {
+        headers: { ...platform.authorization, connection: 'close' },
+      });
       return text.includes('fission_poolmgr_leader 1') && text;
     });
   expect(await acting()).toContain(`fission_poolmgr_instances{function="${name}",state="serving"} 1`);

@@ -48,7 +48,7 @@ describe('with a token', () => {
     for (const [path, item] of Object.entries<object>(paths)) {
       for (const method of Object.keys(item)) {
         const reply = await send(controllerUrl + path.replace('{name}', 'node'), { method: method.toUpperCase() });
-        expect([method, path, reply.status]).toEqual([method, path, 401]);
+        expect([method, path, reply.status]).toEqual([method, path, path === '/v1/login' ? 200 : 401]);
       }
     }
     for (const page of ['docs', 'console']) {

@@ -1,4 +1,5 @@
 import { signTicket } from '../../src/api/protocol/ticket.js';
+import { ticketKey } from '../../src/modules/platform/auth/role-keys.js';
 import type { VersionRef } from './packs.js';
 import { type Platform, send } from './platform.js';
 
@@ -18,7 +19,8 @@ export function grantRequests({ target }: Platform, bearer: string) {
 /** Does what a pool manager and a fetcher do to get a version's grant. */
 export async function takeGrant(platform: Platform, { name, uid }: VersionRef) {
   const { controllerUrl, token } = platform.target;
-  const ticket = signTicket({ name, uid, purpose: 'run', instance: 'one', expires: Date.now() + 60_000 }, token);
+  const key = ticketKey({ token, roleToken: undefined });
+  const ticket = signTicket({ name, uid, purpose: 'run', instance: 'one', expires: Date.now() + 60_000 }, key);
   const reply = await send(`${controllerUrl}/internal/redeem`, { json: { ticket, instance: 'one', takesGrant: true } });
   const manifest = JSON.parse(reply.text);
   return { manifest, ...grantRequests(platform, manifest.grant) };

@@ -3,7 +3,7 @@ import { HEADER } from '../headers.js';
 import { INTERNAL_PATH, type PendingVersion, type BuildResult } from '../protocol/internal.js';
 import { ALL_NAMESPACES, DEFAULT_NAMESPACE, idKey, namespaceOf, type ResourceId } from '../resources/identity.js';
 import { KINDS, type Input, type Kind, type View, type WatchEvent, type WriteResult } from '../resources/kinds.js';
-import { type RequestOptions, HttpClient } from './http-client.js';
+import { type Credential, type RequestOptions, HttpClient } from './http-client.js';
 import type { Replicas } from './replicas.js';
 
 const PAGE_SIZE = 250;
@@ -29,8 +29,8 @@ export interface Listing<K extends Kind> {
 }
 
 export class ControllerClient extends HttpClient {
-  constructor(url: string, token?: string, replicas?: Replicas) {
-    super('controller', url, token, replicas);
+  constructor(url: string, credential?: Credential, replicas?: Replicas) {
+    super('controller', url, credential, replicas);
   }
 
   /** Without a namespace, it lists all that the credential may see. */

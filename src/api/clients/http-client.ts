@@ -5,6 +5,9 @@ import type { Replicas } from './replicas.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
+/** A user has a bearer token, and a role has the headers that `roleHeaders` gives. */
+export type Credential = string | Record<string, string>;
+
 export interface RequestOptions {
   method?: string;
   query?: Record<string, string | number | boolean | string[] | undefined>;
@@ -26,7 +29,7 @@ export class HttpClient {
     /** Errors call the peer by this name. */
     private readonly peer: string,
     url: string,
-    private readonly token?: string,
+    private readonly sent?: Credential,
     /** The roles reach each other through this. */
     private readonly replicas?: Replicas,
   ) {
@@ -34,7 +37,9 @@ export class HttpClient {
   }
 
   get authorization(): Record<string, string> {
-    return this.token ? { authorization: `Bearer ${this.token}` } : {};
+    const credential = this.sent;
+    if (typeof credential === 'object') return credential;
+    return credential ? { authorization: `Bearer ${credential}` } : {};
   }
 
   /** Returns the answer as it came, whatever its status. The caller reads or dumps its body. */

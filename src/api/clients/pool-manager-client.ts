@@ -3,12 +3,12 @@ import { Agent as HttpsAgent } from 'node:https';
 import { WebSocket } from 'ws';
 import { type LookupRequest, type LookupResult, POOL_PATH, type TrialRequest } from '../protocol/pool.js';
 import { reachingReplicas } from './connect.js';
-import { type RequestOptions, HttpClient } from './http-client.js';
+import { type Credential, type RequestOptions, HttpClient } from './http-client.js';
 import type { Replicas } from './replicas.js';
 
 export class PoolManagerClient extends HttpClient {
-  constructor(url: string, token?: string, replicas?: Replicas) {
-    super('pool manager', url, token, replicas);
+  constructor(url: string, credential?: Credential, replicas?: Replicas) {
+    super('pool manager', url, credential, replicas);
   }
 
   lookup(json: LookupRequest, options: RequestOptions = {}): Promise<LookupResult> {

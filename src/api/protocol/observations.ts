@@ -22,6 +22,7 @@ export interface PoolInfo {
 
 /** Lists one version's instances that have yet to be replaced. */
 export interface Roll {
+  namespace: string;
   function: string;
   uid: string;
   instances: string[];

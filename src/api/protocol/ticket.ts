@@ -17,25 +17,28 @@ export interface Ticket extends VersionRef {
   nonce: string;
 }
 
-/** The key is the API token, which the pool manager and the controller share and no fetcher holds. */
-function signature(payload: string, token: string | undefined): string {
-  return createHmac('sha256', `fission-ticket:${token ?? ''}`)
-    .update(payload)
-    .digest('base64url');
+/** The pool manager and the controller share the key, and neither a user nor a fetcher holds it. */
+function signature(payload: string, key: string): string {
+  return createHmac('sha256', `fission-ticket:${key}`).update(payload).digest('base64url');
 }
 
-export function signTicket(ticket: Omit<Ticket, 'nonce'>, token: string | undefined): string {
+export function signTicket(ticket: Omit<Ticket, 'nonce'>, key: string): string {
   const payload = Buffer.from(JSON.stringify({ ...ticket, nonce: randomUUID() })).toString('base64url');
-  return `${payload}.${signature(payload, token)}`;
+  return `${payload}.${signature(payload, key)}`;
 }
 
-export function verifyTicket(text: string, token: string | undefined, now = Date.now()): Ticket {
+export function isSignedWith(text: string, key: string): boolean {
   const [payload = ''] = text.split('.');
   const given = Buffer.from(text.slice(payload.length + 1));
-  const expected = Buffer.from(signature(payload, token));
-  if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+  const expected = Buffer.from(signature(payload, key));
+  return given.length === expected.length && timingSafeEqual(given, expected);
+}
+
+export function verifyTicket(text: string, key: string, now = Date.now()): Ticket {
+  if (!isSignedWith(text, key)) {
     throw new PlatformError('unauthorized', 'The ticket was not signed by this installation.');
   }
+  const [payload = ''] = text.split('.');
   const ticket = JSON.parse(Buffer.from(payload, 'base64url').toString()) as Ticket;
   if (ticket.expires < now) throw new PlatformError('unauthorized', 'The ticket has expired.');
   return ticket;

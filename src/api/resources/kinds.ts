@@ -7,6 +7,7 @@ import { DEFAULT_NAMESPACE } from './identity.js';
 import type { Namespace } from './namespace.js';
 import type { Secret } from './secret.js';
 import type { TimeTrigger } from './time-trigger.js';
+import type { Token } from './token.js';
 
 export interface ResourceOf {
   namespace: Namespace;
@@ -16,6 +17,7 @@ export interface ResourceOf {
   timetrigger: TimeTrigger;
   secret: Secret;
   canary: Canary;
+  token: Token;
 }
 
 export type Kind = keyof ResourceOf;
@@ -108,6 +110,12 @@ export const KINDS: Record<Kind, KindInfo> = {
     references: { function: 'function' },
     readOnly: ['status'],
     defaults: { stepPercent: 20, intervalSeconds: 30, minCalls: 20, maxErrorPercent: 5 },
+  },
+  token: {
+    path: '/v1/tokens',
+    nouns: ['token', 'tokens'],
+    cli: { noun: 'token', summary: 'credentials for the API, each with a role in some namespaces' },
+    isShared: true,
   },
 };
 

@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { ScheduleModule } from '@nestjs/schedule';
 import { StorageModule } from '../storage/storage.module.js';
+import { AuthModule } from './auth/auth.module.js';
 import { BuildsModule } from './builds/builds.module.js';
 import { CanariesModule } from './canaries/canaries.module.js';
 import { DeliveryModule } from './delivery/delivery.module.js';
@@ -15,6 +16,7 @@ import { ObservationsModule } from './observations/observations.module.js';
 import { PeersModule } from './peers/peers.module.js';
 import { SecretsModule } from './secrets/secrets.module.js';
 import { TimeTriggersModule } from './time-triggers/time-triggers.module.js';
+import { TokensModule } from './tokens/tokens.module.js';
 import { UpkeepModule } from './upkeep/upkeep.module.js';
 import { WatchModule } from './watch/watch.module.js';
 
@@ -33,9 +35,11 @@ import { WatchModule } from './watch/watch.module.js';
     EnvironmentsModule,
     SecretsModule,
     NamespacesModule,
+    TokensModule,
     ObservationsModule,
     BuildsModule,
     InfoModule,
+    AuthModule,
     WatchModule,
     InvocationModule,
     DeliveryModule,

@@ -2,6 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { Metrics } from '../platform/metrics/metrics.js';
 import type { RoleDefinition } from '../platform/role-app.js';
 import { ControllerAuthenticator } from './auth/controller-authenticator.js';
+import { applyVisibility } from './auth/visibility.js';
 import { serveConsole } from './console/serve-console.js';
 import { ControllerModule } from './controller.module.js';
 import { acceptBodies } from './http/bodies.js';
@@ -12,7 +13,7 @@ import { InvokeRoute } from './invocation/invoke.route.js';
 import { StoreSetup } from './upkeep/store-setup.js';
 
 const PUBLIC_PAGES = /^\/(docs|console|openapi\.json)(\/|$)/;
-const USES_STORE = /^\/(v1|internal)\/(?!info$)/;
+const USES_STORE = /^\/(v1|internal)\/(?!(info|login|whoami)$)/;
 
 export const role: RoleDefinition = {
   module: () => ControllerModule,
@@ -27,6 +28,7 @@ export const role: RoleDefinition = {
       reply.header('x-content-type-options', 'nosniff');
       if (USES_STORE.test(routeOptions.url ?? '')) await setup.ensure();
     });
+    applyVisibility(fastify);
     measureRequests(fastify, app.get(Metrics).registry, app.get(OpenStreams));
     await acceptBodies(app, config);
     serveOpenApi(app);

@@ -2,6 +2,8 @@ import { type DynamicModule, Module } from '@nestjs/common';
 import { ControllerClient } from '../../api/clients/controller-client.js';
 import { Replicas } from '../../api/clients/replicas.js';
 import { Authenticator } from './auth/authenticator.js';
+import { RemoteUsers } from './auth/remote-users.js';
+import { roleHeaders } from './auth/role-keys.js';
 import { CONFIG, type Config } from './config/config.js';
 import { Health } from './health/health.js';
 import { ProbesController } from './health/probes.controller.js';
@@ -28,8 +30,12 @@ export class PlatformModule {
       { provide: Health, useValue: health },
       { provide: CONTROL_PORT, useValue: controlPort },
       { provide: PUBLIC_PORT, useValue: publicPort ?? null },
-      { provide: ControllerClient, useValue: new ControllerClient(config.controllerUrl, config.token, new Replicas()) },
+      {
+        provide: ControllerClient,
+        useValue: new ControllerClient(config.controllerUrl, roleHeaders(config), new Replicas()),
+      },
       Metrics,
+      RemoteUsers,
       Authenticator,
     ];
     return { module: PlatformModule, global: true, controllers: [ProbesController], providers, exports: providers };

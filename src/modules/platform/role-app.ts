@@ -7,18 +7,21 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { PlatformError } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
-import { AccessGuard, authenticateRequests, authorize } from './auth/access.guard.js';
+import { guardRequests } from './auth/access.guard.js';
+import { admit } from './auth/admission.js';
 import { Authenticator } from './auth/authenticator.js';
-import type { Permission } from './auth/principal.js';
+import type { Permission, ReadPermission, Scope } from './auth/permissions.js';
 import type { Config } from './config/config.js';
-import { ProblemFilter } from './http/problem.filter.js';
+import { ProblemFilter, toPlatformError } from './http/problem.filter.js';
 import { endSocketWithProblem, sendProblem } from './http/problem.js';
 import { ValidationPipe } from './http/validation.pipe.js';
 import { PlatformModule, type RoleContext } from './platform.module.js';
 
 /** A raw route takes requests ahead of Fastify, so that any method and any body pass as they were sent. */
 export interface RawRoute {
-  readonly permission: Permission;
+  readonly permission: Exclude<Permission, ReadPermission>;
+  /** Without it, the permission is needed in all namespaces. */
+  scopeOf?(request: IncomingMessage): Scope;
   matches(request: IncomingMessage): boolean;
   handle(request: IncomingMessage, response: ServerResponse): void;
 }
@@ -90,12 +93,12 @@ export async function startRole(
   });
   const fastify: FastifyInstance = adapter.getInstance();
   const authenticator = app.get(role.authenticator ?? Authenticator);
-  authenticateRequests(fastify, authenticator, role.isPublicPage);
+  guardRequests(fastify, authenticator, role.isPublicPage);
   fastify.addHook('onRequest', (request, reply, done) => {
     reply.header(HEADER.requestId, request.id);
     done(request.is404 ? wrongMethod(request) : undefined);
   });
-  app.useGlobalGuards(new AccessGuard()).useGlobalPipes(new ValidationPipe()).useGlobalFilters(filter);
+  app.useGlobalPipes(new ValidationPipe()).useGlobalFilters(filter);
   await role.configure?.(app, config);
   await app.init();
   await fastify.ready();
@@ -103,12 +106,10 @@ export async function startRole(
   const raw = role.rawRoute && app.get(role.rawRoute);
   controlPort.serve((request, response) => {
     if (!raw?.matches(request)) return toFastify?.(request, response);
-    try {
-      authorize(authenticator.authenticate(request.headers, raw.permission), raw.permission);
-    } catch (error) {
-      return sendProblem(response, error as PlatformError, randomUUID());
-    }
-    raw.handle(request, response);
+    admit(authenticator, request, response, raw.permission, raw.scopeOf?.(request)).then(
+      () => response.destroyed || raw.handle(request, response),
+      (error: unknown) => sendProblem(response, toPlatformError(error), randomUUID()),
+    );
   });
   return app;
 }

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { ScheduleModule } from '@nestjs/schedule';
 import { PoolManagerClient } from '../../api/clients/pool-manager-client.js';
 import { Replicas } from '../../api/clients/replicas.js';
+import { roleHeaders } from '../platform/auth/role-keys.js';
 import { CONFIG, type Config } from '../platform/config/config.js';
 import { Log } from '../platform/logging/log.js';
 import { Poller } from '../platform/scheduling/poller.js';
@@ -24,7 +25,7 @@ import { RouterMetrics } from './telemetry/router-metrics.js';
     {
       provide: PoolManagerClient,
       inject: [CONFIG],
-      useFactory: ({ poolmgrUrl, token }: Config) => new PoolManagerClient(poolmgrUrl, token, new Replicas()),
+      useFactory: (config: Config) => new PoolManagerClient(config.poolmgrUrl, roleHeaders(config), new Replicas()),
     },
     { provide: TRACING, inject: [Log], useFactory: (log: Log) => loadTracing(process.env, log) },
     { provide: STAGE_BUILDERS, inject: STAGES, useFactory: (...builders: unknown[]) => builders },

@@ -38,6 +38,8 @@ export const KEY = {
   route: (digest: string) => `routes/${digest}`,
   host: (host: string) => `hosts/${host}`,
   hostNamed: 'host-named',
+  /** Every change to a token gives this a new value. */
+  tokensChanged: 'tokens-changed',
   retired: (namespace: string) => `retired/${namespace}`,
   activeCanary: (target: ResourceId) => `active-canaries/${idKey(target)}`,
   allPending: 'pending/',

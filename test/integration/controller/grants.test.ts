@@ -1,12 +1,14 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { MAX_PACK_BYTES } from '../../../src/api/protocol/internal.js';
 import { signTicket, verifyTicket } from '../../../src/api/protocol/ticket.js';
+import { ticketKey } from '../../../src/modules/platform/auth/role-keys.js';
 import { grantRequests, takeGrant } from '../../support/grants.js';
 import { nextVersion, packedApp, packLine } from '../../support/packs.js';
 import { expectProblem, send } from '../../support/platform.js';
 import { useLoneController } from './lone-controller.js';
 
 const TOKEN = 'test-token';
+const KEY = ticketKey({ token: TOKEN, roleToken: undefined });
 const controller = useLoneController({ token: TOKEN });
 controller.target.token = TOKEN;
 afterEach(() => controller.cleanUp());
@@ -16,7 +18,7 @@ const PACK = Buffer.from('a pack');
 const REPORT = { key: 'a key', note: 'all of it' };
 
 const ticketFor = ({ name, uid }, purpose: any) =>
-  signTicket({ name, uid, purpose, instance: 'one', expires: Date.now() + 60_000 }, TOKEN);
+  signTicket({ name, uid, purpose, instance: 'one', expires: Date.now() + 60_000 }, KEY);
 
 test("a grant alone gets its version's code, and gets and replaces its pack", async () => {
   const version = await controller.createFunction(CODE);
@@ -59,7 +61,7 @@ test('neither another ticket nor the API token is a grant, and a grant is nothin
   const upload = await send(`${controllerUrl}/internal/build-output`, { method: 'PUT', headers, body: PACK });
   expectProblem(upload, 401, 'unauthorized');
   // A controller of the last release redeems any ticket that passes this check and is not for an upload.
-  expect(() => verifyTicket(grant, TOKEN)).toThrow('not signed by this installation');
+  expect(() => verifyTicket(grant, KEY)).toThrow('not signed by this installation');
 });
 
 test('a fetcher of the last release gets the code with its manifest, whether or not there is a pack', async () => {

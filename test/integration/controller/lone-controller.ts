@@ -2,6 +2,7 @@ import { afterAll, beforeAll } from '@jest/globals';
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { signTicket } from '../../../src/api/protocol/ticket.js';
+import { ticketKey } from '../../../src/modules/platform/auth/role-keys.js';
 import { Bundle } from '../../support/bundle.mjs';
 import { Platform, send, type Target } from '../../support/platform.js';
 import { freePorts, makeTempFolder, removeFolder } from '../../support/processes.mjs';
@@ -36,7 +37,10 @@ export class LoneController extends Platform {
   }
 
   ticket({ name, uid }: { name: string; uid: string }, purpose: any, more = {}) {
-    return signTicket({ name, uid, purpose, instance: 'one', expires: Date.now() + 60_000, ...more }, undefined);
+    return signTicket(
+      { name, uid, purpose, instance: 'one', expires: Date.now() + 60_000, ...more },
+      ticketKey(this.target as any),
+    );
   }
 
   async redeem(ticket: string, instance = 'one') {

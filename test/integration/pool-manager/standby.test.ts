@@ -77,7 +77,9 @@ test('a standby is ready, and forwards lookups, errors and followed logs', async
   body.on('error', () => {}).destroy();
   expectProblem(await lookUp({ name: 'nothing' }), 404, 'not_found');
   expectProblem(await send(`${url}/v1/getServiceForFunction`, { json: ref }), 401, 'unauthorized');
-  expect((await send(`${url}/metrics`)).text).toContain('fission_poolmgr_leader 0');
+  expect((await send(`${url}/metrics`, { headers: platform.authorization })).text).toContain(
+    'fission_poolmgr_leader 0',
+  );
 });
 
 test('with the holder gone it answers 503', async () => {

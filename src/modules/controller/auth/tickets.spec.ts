@@ -1,13 +1,16 @@
 import { expect, test } from '@jest/globals';
 import { PlatformError } from '../../../api/errors.js';
 import { signTicket } from '../../../api/protocol/ticket.js';
+import { ticketKey } from '../../platform/auth/role-keys.js';
 import { Tickets } from './tickets.js';
 
+const config: any = { token: 'key' };
+
 test('a ticket that the store failed can be tried again, and one that is in use cannot', async () => {
-  const tickets = new Tickets({ token: 'key' });
+  const tickets = new Tickets(config);
   const ticket = signTicket(
     { purpose: 'run', name: 'a', uid: 'u', instance: 'i', expires: Date.now() + 60_000 },
-    'key',
+    ticketKey(config),
   );
   const spend = (work) => tickets.spend(tickets.verify(ticket), work);
 

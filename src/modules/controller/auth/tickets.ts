@@ -1,24 +1,33 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { hasCode, PlatformError } from '../../../api/errors.js';
 import { PREPARING_MS, TREE_WAIT_MS } from '../../../api/protocol/runtime.js';
-import { signTicket, type Ticket, verifyTicket } from '../../../api/protocol/ticket.js';
+import { isSignedWith, signTicket, type Ticket, verifyTicket } from '../../../api/protocol/ticket.js';
 import { idOf } from '../../../api/resources/identity.js';
+import { acceptedTicketKeys } from '../../platform/auth/role-keys.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 
 /** This is far more than are unexpired at once. Past it the oldest is forgotten, rather than a cold start refused. */
 const MAX_REMEMBERED = 100_000;
 const GRANT_MS = TREE_WAIT_MS + PREPARING_MS;
 
+/** Grants have a key of their own, as a controller of an earlier release would redeem a grant as a build's ticket. */
+const grantKey = (ticketKey: string): string => `grant:${ticketKey}`;
+
+const keyOf = (text: string, keys: string[]): string => keys.find((key) => isSignedWith(text, key)) ?? keys[0] ?? '';
+
 /** Lets each ticket be used once at this controller. It is kept in memory, since a cold call waits for no write. */
 @Injectable()
 export class Tickets {
   /** This maps each used nonce to its expiry, in the order of use. */
   private readonly used = new Map<string, number>();
+  private readonly keys: string[];
 
-  constructor(@Inject(CONFIG) private readonly config: Pick<Config, 'token'>) {}
+  constructor(@Inject(CONFIG) config: Config) {
+    this.keys = acceptedTicketKeys(config);
+  }
 
   verify(text: string): Ticket {
-    return verifyTicket(text, this.config.token);
+    return verifyTicket(text, keyOf(text, this.keys));
   }
 
   /** Runs `work` unless the ticket has been used. If the store fails the work, the ticket can be tried again. */
@@ -34,22 +43,21 @@ export class Tickets {
     }
   }
 
-  /** Signs what an instance shows from now on. It is good for many uses, since a download may have to be repeated. */
-  grant(ticket: Ticket): string {
+  /**
+   * Signs what an instance shows from now on. It is good for many uses, since a download may have to be repeated.
+   * Its key follows the ticket's, so that every controller that would have taken the ticket takes the grant.
+   */
+  grant(text: string): string {
+    const ticket = this.verify(text);
     const { uid, instance } = ticket;
     return signTicket(
       { ...idOf(ticket), uid, instance, purpose: 'grant', expires: Date.now() + GRANT_MS },
-      this.grantKey,
+      grantKey(keyOf(text, this.keys)),
     );
   }
 
   verifyGrant(text: string): Ticket {
-    return verifyTicket(text, this.grantKey);
-  }
-
-  /** Grants have a key of their own, as a controller of an earlier release would redeem a grant as a build's ticket. */
-  private get grantKey(): string {
-    return `grant:${this.config.token ?? ''}`;
+    return verifyTicket(text, keyOf(text, this.keys.map(grantKey)));
   }
 
   private forgetOld(): void {

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Readable } from 'node:stream';
 import type { VersionRef } from '../../../api/protocol/pool.js';
-import { keyOf } from '../../../api/resources/identity.js';
+import { keyOf, namespaceOf } from '../../../api/resources/identity.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import type { FunctionChange, FunctionVersion } from '../functions/function-version.js';
 import { Uploads } from '../uploads/uploads.js';
@@ -34,7 +34,7 @@ export class BuildCaches {
   }
 
   async replace(ref: VersionRef, content: AsyncIterable<Uint8Array>): Promise<void> {
-    await this.uploads.during(async (receive) => {
+    await this.uploads.during(namespaceOf(ref), async (receive) => {
       const file = await (await receive(content, 'maxUnpackedBytes')).store();
       await this.resources.change(keyOf('function', ref), async (change: FunctionChange) => {
         const holder = await holderOf(change);

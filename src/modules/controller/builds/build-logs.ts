@@ -6,8 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { resourcePath } from '../../../api/clients/controller-client.js';
 import { hasCode } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
+import type { LogLine } from '../../../api/protocol/observations.js';
 import { keyOf, type ResourceId } from '../../../api/resources/identity.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
+import { Reader } from '../auth/visibility.js';
 import type { FunctionData, FunctionVersion } from '../functions/function-version.js';
 import { packLogLine } from '../functions/version-pack.js';
 import { OpenStreams } from '../http/open-streams.js';
@@ -29,12 +31,21 @@ export class BuildLogs {
 
   /** Answers with the log of the named version, or of the newest. */
   async send(id: ResourceId, uid: string | undefined, follow: boolean, reply: FastifyReply): Promise<void> {
-    const signal = this.streams.track(reply.raw);
-    const log = await this.open(id, uid, follow);
+    const signal = this.streams.track(reply);
+    const seesCode = new Reader(reply.request.principal).deploys(id.namespace);
+    const log = await (seesCode ? this.open(id, uid, follow) : this.withheld(id, uid));
     const response = reply.hijack().raw;
     response.writeHead(200, { 'content-type': JSON_LINES, [HEADER.requestId]: reply.request.id }).flushHeaders();
     // A failure has cut the connection, which is all that can be said once the answer has begun.
     await pipeline(log ?? [], response, { signal }).catch(() => undefined);
+  }
+
+  /** Compilers quote the lines that they refuse, and any line of a build's log may be theirs. */
+  private async withheld(id: ResourceId, uid: string | undefined): Promise<Readable> {
+    const { metadata } = (await this.resources.get(keyOf('function', id), uid)).version.resource;
+    const message = "A build's log may quote the code, so only a deployer sees its lines.";
+    const line: LogLine = { time: metadata.createdAt, stream: 'platform', message, instance: '', uid: metadata.uid };
+    return Readable.from([`${JSON.stringify(line)}\n`], { objectMode: false });
   }
 
   private async open(id: ResourceId, uid: string | undefined, follow: boolean): Promise<Readable | undefined> {

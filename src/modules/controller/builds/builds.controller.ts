@@ -56,14 +56,14 @@ export class BuildsController {
   ) {}
 
   @Get('v1/functions/:name/build-logs')
-  @Requires('function:read')
+  @Requires('function:read', 'by-handler')
   @Documented({
     id: 'getBuildLogs',
     summary: "Read the log of a version's build",
     name: EXAMPLE_FUNCTION,
     description:
       'It is kept as long as the version is. Its last line says what the load pack holds, or why there is none. ' +
-      'It is empty for a version that needed neither.',
+      'It is empty for a version that needed neither. A viewer gets only a note, since a compiler quotes code.',
     answer: LOG_LINES,
     errors: ['not_found', 'unavailable'],
   })

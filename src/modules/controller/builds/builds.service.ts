@@ -3,7 +3,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { PendingVersion, BuildResult } from '../../../api/protocol/internal.js';
 import type { LogLine } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
-import { idKey, type IdKey, idOf, keyOf, type ResourceId } from '../../../api/resources/identity.js';
+import { idKey, type IdKey, idOf, keyOf, namespaceOf, type ResourceId } from '../../../api/resources/identity.js';
 import { KEY } from '../../storage/layout.js';
 import { Records } from '../../storage/records/records.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
@@ -41,7 +41,7 @@ export class BuildsService {
   }
 
   async receiveOutput(ref: VersionRef, content: AsyncIterable<Uint8Array>, isFile: boolean): Promise<void> {
-    await this.uploads.during(async (receive) => {
+    await this.uploads.during(namespaceOf(ref), async (receive) => {
       const output = await receive(content, 'maxUnpackedBytes');
       if (!isFile && (await output.inspect(undefined)).format !== 'tar.gz') {
         throw PlatformError.invalid({ field: 'body', message: "a build's output must be a tar.gz" });
@@ -59,7 +59,7 @@ export class BuildsService {
   async report({ step, error, log = [], ...ref }: BuildResult): Promise<void> {
     // A build that worked has already left its step, by uploading.
     const failure = step === 'build' ? (error ?? 'The build ended without any output.') : error;
-    await this.uploads.during(async (receive) => {
+    await this.uploads.during(namespaceOf(ref), async (receive) => {
       const upload = step === 'build' ? await receive([lastLines(log)], 'maxUnpackedBytes') : undefined;
       const id = await upload?.store();
       const after = await this.update(ref, (change, version) => {

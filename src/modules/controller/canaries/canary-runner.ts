@@ -72,6 +72,10 @@ export class CanaryRunner extends Worker<IdKey> {
     this.log.info(`${this.describe(key)} was ${state.replace('_', ' ')}. ${reason}`);
   }
 
+  protected override groupOf(key: IdKey): string {
+    return parseIdKey(key).namespace;
+  }
+
   protected describe(key: IdKey): string {
     return `The canary "${key}"`;
   }

@@ -14,21 +14,23 @@ import {
 } from '@nestjs/common';
 import { ApiExtraModels, ApiTags } from '@nestjs/swagger';
 import { HEADER } from '../../../api/headers.js';
-import type { ResourceId } from '../../../api/resources/identity.js';
+import { ALL_NAMESPACES, type ResourceId } from '../../../api/resources/identity.js';
 import { type Kind, KINDS, namespaceFor, type View, type WriteResult } from '../../../api/resources/kinds.js';
-import { Requires } from '../../platform/auth/access.guard.js';
+import { Caller, Requires } from '../../platform/auth/access.guard.js';
+import type { Principal } from '../../platform/auth/principal.js';
 import { oneNamespace } from '../../platform/http/requested-namespace.js';
 import { Id, InNamespace } from '../../platform/http/resource-id.js';
-import { IfMatch, OfClass, OptionalBody } from '../http/arguments.js';
+import { KnownResources } from '../auth/known-resources.js';
+import { Reader, visible } from '../auth/visibility.js';
+import { OfClass, OptionalBody, WriteHead } from '../http/arguments.js';
 import { HeadersInterceptor, WithHeaders } from '../http/with-headers.js';
 import { Rollback } from '../openapi/schemas.js';
 import { Peers } from '../peers/peers.js';
 import { type CrudDescription, crudOperations } from './crud-operations.js';
 import type { CrudService } from './kind-store.js';
 import { ChangeQuery, ListQuery, VersionQuery } from './queries.js';
-import type { Written } from './write.js';
+import type { WriteOptions, Written } from './write.js';
 
-type Uids = string[] | undefined;
 type Result = Promise<WithHeaders<WriteResult | undefined>>;
 
 /**
@@ -42,7 +44,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
   const { kind, type, service, body: ResourceBody = Body(), queries } = description;
   const { path, nouns } = KINDS[kind];
   const query = { get: VersionQuery, write: ChangeQuery, rollback: ChangeQuery, delete: ChangeQuery, ...queries };
-  const [Reads, Writes] = [Requires(`${kind}:read`), Requires(`${kind}:write`)];
+  const [Reads, Writes] = [Requires(`${kind}:read`, kind), Requires(`${kind}:write`)];
 
   @Controller(path)
   @ApiTags(nouns[1].charAt(0).toUpperCase() + nouns[1].slice(1))
@@ -50,6 +52,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
   @UseInterceptors(HeadersInterceptor)
   class Crud {
     @Inject() protected readonly peers!: Peers;
+    @Inject() protected readonly known!: KnownResources;
     @Inject(service) protected readonly service!: S;
 
     @Post()
@@ -59,25 +62,40 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       @InNamespace() namespace: string,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
-      @IfMatch ifMatch: Uids,
+      @WriteHead head: WriteOptions,
     ): Result {
       return this.answer(
-        this.service.create(oneNamespace(namespaceFor(kind, namespace)), body, { ...options, ifMatch }),
+        this.service.create(oneNamespace(namespaceFor(kind, namespace)), body, { ...options, ...head }),
       );
     }
 
     @Get()
     @Reads
     @operation.list
-    async list(@InNamespace() namespace: string, @Query() options: ListQuery): Promise<WithHeaders<View<K>[]>> {
-      const { items, revision } = await this.service.list(namespaceFor(kind, namespace), options);
+    async list(
+      @InNamespace() namespace: string,
+      @Query() options: ListQuery,
+      @Caller() caller: Principal,
+    ): Promise<WithHeaders<View<K>[]>> {
+      const reader = new Reader(caller);
+      // What the reader may not see must not count towards a page's limit.
+      const isPartial = (KINDS[kind].isShared ?? namespace === ALL_NAMESPACES) && !reader.views(ALL_NAMESPACES);
+      const filter = isPartial
+        ? (view: View<K>) => visible<Kind>(kind, view as View<Kind>, reader) !== undefined
+        : undefined;
+      const { items, revision } = await this.service.list(namespaceFor(kind, namespace), { ...options, filter });
       return new WithHeaders(items, { [HEADER.revision]: revision });
     }
 
     @Get(':name')
     @Reads
     @operation.get
-    async get(@Id(kind) id: ResourceId, @Query() @OfClass(query.get) options: object): Promise<WithHeaders<View<K>>> {
+    async get(
+      @Id(kind) id: ResourceId,
+      @Query() @OfClass(query.get) options: object,
+      @Caller() caller: Principal,
+    ): Promise<WithHeaders<View<K>>> {
+      await this.known.require(kind, id, caller);
       const view = await this.service.get(id, options);
       return new WithHeaders(view, { etag: `"${view.metadata.uid}"` });
     }
@@ -89,9 +107,9 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       @Id(kind) id: ResourceId,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
-      @IfMatch ifMatch: Uids,
+      @WriteHead head: WriteOptions,
     ): Result {
-      return this.answer(this.service.replace(id, body, { ...options, ifMatch }));
+      return this.answer(this.service.replace(id, body, { ...options, ...head }));
     }
 
     @Patch(':name')
@@ -101,15 +119,16 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       @Id(kind) id: ResourceId,
       @ResourceBody body: unknown,
       @Query() @OfClass(query.write) options: object,
-      @IfMatch ifMatch: Uids,
+      @WriteHead head: WriteOptions,
     ): Result {
-      return this.answer(this.service.patch(id, body, { ...options, ifMatch }));
+      return this.answer(this.service.patch(id, body, { ...options, ...head }));
     }
 
     @Get(':name/versions')
     @Reads
     @operation.versions
-    versions(@Id(kind) id: ResourceId): Promise<View<K>[]> {
+    async versions(@Id(kind) id: ResourceId, @Caller() caller: Principal): Promise<View<K>[]> {
+      await this.known.require(kind, id, caller);
       return this.service.versions(id);
     }
 
@@ -121,17 +140,21 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       @Id(kind) id: ResourceId,
       @OptionalBody { uid }: Rollback,
       @Query() @OfClass(query.rollback) options: object,
-      @IfMatch ifMatch: Uids,
+      @WriteHead head: WriteOptions,
     ): Result {
-      return this.answer(this.service.rollback(id, uid, { ...options, ifMatch }));
+      return this.answer(this.service.rollback(id, uid, { ...options, ...head }));
     }
 
     @Delete(':name')
     @HttpCode(204)
     @Writes
     @operation.delete
-    delete(@Id(kind) id: ResourceId, @Query() @OfClass(query.delete) options: object, @IfMatch ifMatch: Uids): Result {
-      return this.answer(this.service.delete(id, { ...options, ifMatch }));
+    delete(
+      @Id(kind) id: ResourceId,
+      @Query() @OfClass(query.delete) options: object,
+      @WriteHead head: WriteOptions,
+    ): Result {
+      return this.answer(this.service.delete(id, { ...options, ...head }));
     }
 
     private async answer(write: Promise<Written>): Result {

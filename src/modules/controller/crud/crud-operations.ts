@@ -16,6 +16,8 @@ export interface CrudDescription<K extends Kind> {
   queries?: Partial<Record<'get' | 'write' | 'rollback' | 'delete', Class>>;
   /** This reads the body of a write, if that may be more than JSON. */
   body?: ParameterDecorator;
+  /** This describes the 201, if that holds more than any write's answer. */
+  created?: Class;
   /** The document leaves out `versions` and `rollback` for a kind that keeps one version. */
   unversioned?: true;
 }
@@ -53,7 +55,7 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       id: `create${id}`,
       summary: `Create the ${one}`,
       body,
-      answer: { ...answer, status: 201 },
+      answer: { ...answer, type: description.created ?? answer.type, status: 201 },
       errors: [...errors, 'already_exists'],
     }),
     list: Documented({

@@ -17,6 +17,7 @@ import { type Kind, KINDS, type ResourceOf, type View, type WriteResult } from '
 import { MAX_RECORD_BYTES } from '../../../api/validation/names.js';
 import { parse, refuse, requireObject } from '../../../api/validation/parse.js';
 import type { Class } from '../../../api/validation/rules.js';
+import { PLATFORM_NAME } from '../../platform/auth/principal.js';
 import { KEY, type Version, viewOf } from '../../storage/layout.js';
 import { usersOf } from '../../storage/resources/references.js';
 import { notFound, type ResourceChange } from '../../storage/resources/resource-change.js';
@@ -215,7 +216,7 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
           labels: metadata.labels,
           uid,
           createdAt: new Date().toISOString(),
-          createdBy: options.createdBy,
+          createdBy: options.createdBy ?? PLATFORM_NAME,
         },
         ...fields,
       } as View<K>;

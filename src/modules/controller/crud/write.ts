@@ -6,7 +6,7 @@ import type { ResourceChange } from '../../storage/resources/resource-change.js'
 export interface WriteOptions {
   /** The write goes ahead only if one of these uids is current. */
   ifMatch?: string[] | undefined;
-  /** The version shows this as its author. */
+  /** The version shows this as its author. Without it, the platform itself is. */
   createdBy?: string | undefined;
   /** The platform makes this write as it starts, which must not keep an upgrade from being taken back. */
   isSetUp?: true;

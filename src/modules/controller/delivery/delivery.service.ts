@@ -35,7 +35,8 @@ export class DeliveryService {
     if (!['run', 'build'].includes(ticket.purpose) || ticket.instance !== instance) {
       throw new PlatformError('unauthorized', 'The ticket is for another instance or purpose.');
     }
-    const { manifest, content } = await this.tickets.spend(ticket, () => this.collect(ticket, takesGrant));
+    const grant = takesGrant ? this.tickets.grant(redemption.ticket) : undefined;
+    const { manifest, content } = await this.tickets.spend(ticket, () => this.collect(ticket, grant));
     const line = Buffer.from(`${JSON.stringify(manifest)}\n`);
     if (content instanceof Readable) {
       content.unshift(line);
@@ -47,7 +48,7 @@ export class DeliveryService {
 
   private async collect(
     ticket: Ticket,
-    takesGrant: boolean,
+    grant: string | undefined,
   ): Promise<{ manifest: CodeManifest; content?: Readable | Buffer }> {
     const { uid, purpose } = ticket;
     const { namespace, name } = idOf(ticket);
@@ -79,8 +80,8 @@ export class DeliveryService {
       limits: this.uploads.limits,
       env: { ...secrets, ...(toRun ? resource.env : { ...builder?.parameters, ...buildVariables(resource) }) },
     };
-    if (toRun && takesGrant && !isSmallFile(version)) {
-      return { manifest: { ...manifest, grant: this.tickets.grant(ticket), pack: data.pack?.stored } };
+    if (toRun && grant !== undefined && !isSmallFile(version)) {
+      return { manifest: { ...manifest, grant, pack: data.pack?.stored } };
     }
     const open = () => this.resources.readFile(version, output ? 'output' : 'source');
     return { manifest, content: await (isSmallFile(version) ? this.uploads.smallFiles.read(sha256, open) : open()) };

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
 import { MAX_PACK_BYTES, type PackReport } from '../../../api/protocol/internal.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
-import { keyOf } from '../../../api/resources/identity.js';
+import { keyOf, namespaceOf } from '../../../api/resources/identity.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { atMost } from '../uploads/at-most.js';
 import { Uploads } from '../uploads/uploads.js';
@@ -22,7 +22,7 @@ export class PackStore {
   async replace(ref: VersionRef, report: PackReport, content: AsyncIterable<Uint8Array>): Promise<void> {
     const { key, replaces } = report;
     const note = report.note.slice(0, MAX_NOTE_LENGTH);
-    await this.uploads.during(async (receive) => {
+    await this.uploads.during(namespaceOf(ref), async (receive) => {
       const upload =
         key === undefined ? undefined : await receive(atMost(MAX_PACK_BYTES, 'A pack', content), 'maxUnpackedBytes');
       const stored = upload && key !== undefined ? { key, ...upload.checksum } : undefined;

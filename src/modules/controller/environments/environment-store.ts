@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { isDeepStrictEqual } from 'node:util';
 import { PlatformError } from '../../../api/errors.js';
-import { includesNamespace, parseKey } from '../../../api/resources/identity.js';
+import { includesNamespace, parseKey, type ResourceId } from '../../../api/resources/identity.js';
 import { RUNTIME_NAMES, stockRuntime } from '../../../api/runtimes/index.js';
 import { Environment } from '../../../api/resources/environment.js';
 import type { View } from '../../../api/resources/kinds.js';
@@ -19,6 +20,13 @@ export class EnvironmentStore extends KindStore<'environment'> {
 
   constructor(@Inject(CONFIG) private readonly config: Config) {
     super();
+  }
+
+  /** Compares all settings at once, so that no variable can be guessed by itself. */
+  async isAsDescribed(id: ResourceId, body: unknown): Promise<boolean> {
+    const settings = (view: object): unknown =>
+      JSON.parse(JSON.stringify({ ...view, metadata: null, namespaces: null }));
+    return isDeepStrictEqual(settings(this.validate(body, id)), settings(await this.get(id)));
   }
 
   protected override check(environment: View<'environment'>): Check[] {

@@ -5,7 +5,7 @@ import type { Kind, View } from '../../../api/resources/kinds.js';
 import { usersOf } from '../../storage/resources/references.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { KindStores } from '../crud/kind-stores.js';
-import { checkPrecondition } from '../crud/write.js';
+import { checkPrecondition, type WriteOptions } from '../crud/write.js';
 
 const BATCH = 16;
 
@@ -17,20 +17,24 @@ export class Cascade {
     private readonly resources: ResourceStore,
   ) {}
 
-  async deleteUsers(id: ResourceId, ifMatch: string[] | undefined): Promise<void> {
+  async deleteUsers(id: ResourceId, { ifMatch, createdBy }: WriteOptions): Promise<void> {
     for (;;) {
       const { result: users } = await this.resources.change(keyOf('function', id), async (change) => {
         await change.version();
         checkPrecondition(change, ifMatch);
         return usersOf(change.transaction, change.key, BATCH);
       });
-      const outcomes = await Promise.all(users.map((user) => this.deleteUser(user, id)));
+      const outcomes = await Promise.all(users.map((user) => this.deleteUser(user, id, createdBy)));
       if (!outcomes.includes(true)) return;
     }
   }
 
   /** Returns false for a kind that this program does not know. */
-  private async deleteUser(key: ResourceKey<Kind>, target: ResourceId): Promise<boolean> {
+  private async deleteUser(
+    key: ResourceKey<Kind>,
+    target: ResourceId,
+    createdBy: string | undefined,
+  ): Promise<boolean> {
     const { kind, ...id } = parseKey(key);
     const store = this.stores.of(kind);
     if (!store) return false;
@@ -43,7 +47,7 @@ export class Cascade {
       const { backends = [] } = kind === 'httptrigger' ? (resource as View<'httptrigger'>) : {};
       const others = backends.filter((backend) => backend.function.name !== target.name);
       // A route that still sends calls elsewhere loses only this function's share.
-      if (others.some(({ weight }) => weight > 0)) await store.patch(id, { backends: others }, { ifMatch });
+      if (others.some(({ weight }) => weight > 0)) await store.patch(id, { backends: others }, { ifMatch, createdBy });
       else await store.delete(id, { ifMatch });
     } catch (error) {
       if (!hasCode(error, 'not_found', 'version_mismatch')) throw error;

@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
 import { FunctionResource } from '../../../api/resources/function.js';
-import { installationId, keyOf } from '../../../api/resources/identity.js';
+import { installationId, keyOf, namespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { type Current, KEY } from '../../storage/layout.js';
@@ -98,7 +98,7 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
   }
 
   private inspect(version: FunctionVersion, filename: string | undefined): ReturnType<Upload['inspect']> {
-    return this.uploads.during(async (receive) =>
+    return this.uploads.during(namespaceOf(version.resource.metadata), async (receive) =>
       (await receive(await this.resources.readFile(version, 'source'))).inspect(filename),
     );
   }

@@ -58,15 +58,21 @@ export class FunctionsService implements CrudService<'function'> {
   }
 
   create(namespace: string, body: FunctionBody, options: WriteOptions): Promise<Written> {
-    return this.receive(body, (settings, upload) => this.store.create(namespace, settings, { ...options, upload }));
+    return this.receive(namespace, body, (settings, upload) =>
+      this.store.create(namespace, settings, { ...options, upload }),
+    );
   }
 
   replace(id: ResourceId, body: FunctionBody, options: WriteOptions): Promise<Written> {
-    return this.receive(body, (settings, upload) => this.store.replace(id, settings, { ...options, upload }));
+    return this.receive(id.namespace, body, (settings, upload) =>
+      this.store.replace(id, settings, { ...options, upload }),
+    );
   }
 
   patch(id: ResourceId, body: FunctionBody, options: WriteOptions): Promise<Written> {
-    return this.receive(body, (settings, upload) => this.store.patch(id, settings, { ...options, upload }));
+    return this.receive(id.namespace, body, (settings, upload) =>
+      this.store.patch(id, settings, { ...options, upload }),
+    );
   }
 
   rollback(id: ResourceId, uid: string | undefined, options: WriteOptions): Promise<Written> {
@@ -74,16 +80,17 @@ export class FunctionsService implements CrudService<'function'> {
   }
 
   async delete(id: ResourceId, options: WriteOptions & DeleteQuery): Promise<Written> {
-    if (options.cascade) await this.cascade.deleteUsers(id, options.ifMatch);
+    if (options.cascade) await this.cascade.deleteUsers(id, options);
     return this.store.delete(id, options);
   }
 
   private receive(
+    namespace: string,
     given: FunctionBody,
     write: (settings: object, upload?: Upload) => Promise<Written>,
   ): Promise<Written> {
     this.uploads.checkSize(given.minCodeBytes);
-    return this.uploads.during(async (receive) => {
+    return this.uploads.during(namespace, async (receive) => {
       const { body, upload } = await given.read(receive);
       return write(body, upload);
     });

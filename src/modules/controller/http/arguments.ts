@@ -1,16 +1,19 @@
 import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
 import type { Class } from '../../../api/validation/rules.js';
 import { requestOf } from '../../platform/auth/access.guard.js';
+import { nameOf } from '../../platform/auth/principal.js';
+import type { WriteOptions } from '../crud/write.js';
 import type { FastifyRequest } from 'fastify';
 
 /** Makes a decorator that gives a handler one part of its request. */
 export const fromRequest = (read: (request: FastifyRequest) => unknown): ParameterDecorator =>
   createParamDecorator((_data: unknown, context: ExecutionContext) => read(requestOf(context)))();
 
-/** Gives the uids that `If-Match` names, or undefined if any version will do. */
-export const IfMatch = fromRequest(({ headers: { 'if-match': given = '*' } }) =>
-  given === '*' ? undefined : given.split(',').map((tag) => tag.trim().replace(/^(W\/)?"|"$/g, '')),
-);
+/** Gives what the head of any write says: who makes it, and the uids of `If-Match` unless any version will do. */
+export const WriteHead = fromRequest(({ principal, headers: { 'if-match': given = '*' } }): WriteOptions => ({
+  createdBy: nameOf(principal),
+  ifMatch: given === '*' ? undefined : given.split(',').map((tag) => tag.trim().replace(/^(W\/)?"|"$/g, '')),
+}));
 
 /** Gives `{}` for an empty body. One that was not sent as JSON stays undefined, so that it is refused and not ignored. */
 export const OptionalBody = fromRequest(({ headers, body }) =>

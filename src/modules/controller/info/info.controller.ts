@@ -23,7 +23,7 @@ export class InfoController {
   }
 
   @Get('v1/info')
-  @Requires('installation:read')
+  @Requires('installation:read', 'plain')
   @Documented({
     id: 'getInfo',
     summary: 'Describe the installation',

@@ -1,11 +1,13 @@
 import { Body, Controller, HttpCode, Post } from '@nestjs/common';
 import { ApiExtraModels, ApiTags } from '@nestjs/swagger';
-import { type Kind, KIND_NAMES, namespaceFor } from '../../../api/resources/kinds.js';
+import { type Kind, KIND_NAMES, namespaceFor, type View } from '../../../api/resources/kinds.js';
 import { Field } from '../../../api/validation/field.js';
 import { anyObject, oneOf } from '../../../api/validation/rules.js';
-import { Requires } from '../../platform/auth/access.guard.js';
+import { Caller, Requires } from '../../platform/auth/access.guard.js';
+import type { Principal } from '../../platform/auth/principal.js';
 import { oneNamespace } from '../../platform/http/requested-namespace.js';
 import { InNamespace } from '../../platform/http/resource-id.js';
+import { Reader, visible } from '../auth/visibility.js';
 import { Documented } from '../openapi/operation.js';
 import { KindStores } from '../crud/kind-stores.js';
 
@@ -24,7 +26,7 @@ export class ValidateController {
 
   @Post()
   @HttpCode(200)
-  @Requires('installation:read')
+  @Requires('resources:read', 'by-handler')
   @Documented({
     id: 'validate',
     summary: 'Check a resource without storing it',
@@ -36,7 +38,15 @@ export class ValidateController {
     },
     errors: ['payload_too_large'],
   })
-  validate(@InNamespace() namespace: string, @Body() { kind, resource }: Validation): object | undefined {
-    return this.stores.of(kind)?.preview(oneNamespace(namespaceFor(kind, namespace)), resource);
+  validate(
+    @InNamespace() namespace: string,
+    @Body() { kind, resource }: Validation,
+    @Caller() caller: Principal,
+  ): object {
+    const preview = this.stores.of(kind)?.preview(oneNamespace(namespaceFor(kind, namespace)), resource) ?? {};
+    const reader = new Reader(caller);
+    // The answer holds only what was sent, and `apply` needs all of it to tell what has changed.
+    if (reader.deploys(namespace)) return preview;
+    return visible(kind, preview as View<Kind>, reader) ?? { metadata: (preview as View<Kind>).metadata };
   }
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
+import type { Scope } from '../../platform/auth/permissions.js';
 import { sendProblem } from '../../platform/http/problem.js';
 import type { RawRoute } from '../../platform/role-app.js';
 import { PeerProxy } from '../peers/peer-proxy.js';
@@ -24,6 +25,10 @@ export class InvokeRoute implements RawRoute {
 
   matches({ url = '' }: IncomingMessage): boolean {
     return INVOKE_URL.test(url);
+  }
+
+  scopeOf({ url = '' }: IncomingMessage): Scope {
+    return { namespace: () => parseInvokeUrl(url).id.namespace };
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {

@@ -18,6 +18,7 @@ export class InstanceSchema implements InstanceInfo {
 
 @ApiSchema({ name: 'Roll' })
 class RollSchema implements Roll {
+  @Field(anyText, "The function's namespace.") namespace!: string;
   @Field(anyText, "The function's name.") function!: string;
   @Field(anyText, 'The version.') uid!: string;
   @Field(listOf(anyText), 'Its instances that have yet to be replaced.') instances!: string[];

@@ -2,9 +2,12 @@ import { Controller, Get, Query, Res } from '@nestjs/common';
 import { ApiExtraModels, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import type { ErrorCode } from '../../../api/errors.js';
+import type { PoolInfo } from '../../../api/protocol/observations.js';
 import { keyOf, type ResourceId } from '../../../api/resources/identity.js';
-import { Requires } from '../../platform/auth/access.guard.js';
+import { Caller, Requires } from '../../platform/auth/access.guard.js';
+import type { Principal } from '../../platform/auth/principal.js';
 import { Id } from '../../platform/http/resource-id.js';
+import { KnownResources } from '../auth/known-resources.js';
 import { Documented, EXAMPLE_ENVIRONMENT, EXAMPLE_FUNCTION } from '../openapi/operation.js';
 import {
   FunctionStatsSchema,
@@ -24,10 +27,13 @@ const ofFunction = { name: EXAMPLE_FUNCTION, errors };
 @ApiTags('Running functions')
 @ApiExtraModels(LogLineSchema)
 export class ObservationsController {
-  constructor(private readonly service: ObservationsService) {}
+  constructor(
+    private readonly service: ObservationsService,
+    private readonly known: KnownResources,
+  ) {}
 
   @Get('functions/:name/instances')
-  @Requires('function:read')
+  @Requires('function:read', 'plain')
   @Documented({
     id: 'listInstances',
     summary: "List the function's instances",
@@ -39,7 +45,7 @@ export class ObservationsController {
   }
 
   @Get('functions/:name/stats')
-  @Requires('function:read')
+  @Requires('function:read', 'plain')
   @Documented({
     id: 'getFunctionStats',
     summary: 'Read counts of calls, errors and cold starts',
@@ -51,14 +57,14 @@ export class ObservationsController {
   }
 
   @Get('functions/:name/logs')
-  @Requires('function:read')
+  @Requires('function:read', 'plain')
   @Documented({ id: 'getFunctionLogs', summary: "Read the function's log", answer: LOG_LINES, ...ofFunction })
   logs(@Id('function') id: ResourceId, @Query() query: LogQuery, @Res() reply: FastifyReply): Promise<void> {
     return this.service.forward(keyOf('function', id), reply, query);
   }
 
   @Get('environments/:name/pool')
-  @Requires('environment:read')
+  @Requires('environment:read', 'pool')
   @Documented({
     id: 'getPool',
     summary: "Read the size of the environment's pool",
@@ -66,7 +72,8 @@ export class ObservationsController {
     name: EXAMPLE_ENVIRONMENT,
     errors,
   })
-  pool(@Id('environment') id: ResourceId, @Res() reply: FastifyReply): Promise<void> {
-    return this.service.forward(keyOf('environment', id), reply);
+  async pool(@Id('environment') id: ResourceId, @Caller() caller: Principal): Promise<PoolInfo> {
+    await this.known.require('environment', id, caller);
+    return this.service.pool(id);
   }
 }

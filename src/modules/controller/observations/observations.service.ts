@@ -1,10 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { parseKey, type ResourceKey } from '../../../api/resources/identity.js';
-import type { Kind } from '../../../api/resources/kinds.js';
+import { resourcePath } from '../../../api/clients/controller-client.js';
+import type { PoolInfo } from '../../../api/protocol/observations.js';
+import { keyOf, parseKey, type ResourceId, type ResourceKey } from '../../../api/resources/identity.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { OpenStreams } from '../http/open-streams.js';
 import { type Destination, PeerProxy } from '../peers/peer-proxy.js';
+import { Peers } from '../peers/peers.js';
 import type { LogQuery } from './observation-schemas.js';
 
 const TIMEOUT_MS = 4000;
@@ -15,16 +17,24 @@ export class ObservationsService {
     private readonly resources: ResourceStore,
     private readonly proxy: PeerProxy,
     private readonly streams: OpenStreams,
+    private readonly peers: Peers,
   ) {}
 
-  /** Has the pool manager answer a request about a resource that exists. It serves the same paths. */
-  async forward(key: ResourceKey<Kind>, reply: FastifyReply, query: LogQuery = {}): Promise<void> {
+  /** A pool serves many namespaces, so its answer is read here, to be cut down for its reader. */
+  async pool(id: ResourceId): Promise<PoolInfo> {
+    await this.resources.get(keyOf('environment', id));
+    const options = { repeatable: true, timeoutMs: TIMEOUT_MS };
+    return this.peers.poolManager.json(resourcePath('environment', id, '/pool'), options);
+  }
+
+  /** Has the pool manager answer a request about a function that exists. It serves the same paths. */
+  async forward(key: ResourceKey<'function'>, reply: FastifyReply, query: LogQuery = {}): Promise<void> {
     await this.resources.get(key);
     const { raw, id: requestId, routeOptions } = reply.request;
     const { namespace, name } = parseKey(key);
     const search = new URLSearchParams({ ...(query as Record<string, string>), namespace }).toString();
     const path = `${(routeOptions.url ?? '').replace(':name', name)}?${search}`;
-    const signal = query.follow ? this.streams.track(reply.raw) : undefined;
+    const signal = query.follow ? this.streams.track(reply) : undefined;
     const destination: Destination = { peer: 'pool manager', path, requestId, timeoutMs: TIMEOUT_MS, signal };
     await this.proxy.forward(raw, reply.hijack().raw, destination);
   }

@@ -44,7 +44,7 @@ function buildDocument(app: INestApplication): OpenAPIObject {
       type: 'http',
       scheme: 'bearer',
       bearerFormat: undefined,
-      description: "The installation's `--token`.",
+      description: "The installation's `--token`, one from `/v1/tokens`, or a JWT of its OIDC provider.",
     })
     .addSecurityRequirements('bearer')
     .build();

@@ -33,6 +33,8 @@ export interface Operation {
   /** These are added to the errors that any request can meet. */
   errors?: ErrorCode[];
   hidden?: boolean | undefined;
+  /** It needs no credential. */
+  isPublic?: true;
 }
 
 export function problemResponses(codes: ErrorCode[]): (ApiResponseOptions & { status: number })[] {
@@ -46,9 +48,9 @@ export function problemResponses(codes: ErrorCode[]): (ApiResponseOptions & { st
 
 /** Describes a request in the OpenAPI document. */
 export function Documented(operation: Operation): MethodDecorator {
-  const { id, summary, description, name: example, header, body, answer, errors = [], hidden } = operation;
+  const { id, summary, description, name: example, header, body, answer, errors = [], hidden, isPublic } = operation;
   const decorators = [
-    ApiOperation({ operationId: id, summary, description }),
+    ApiOperation({ operationId: id, summary, description, ...(isPublic && { security: [] }) }),
     ...[{ status: 200, ...answer }, ...problemResponses(errors)].map((response) => ApiResponse(response)),
     example && ApiParam({ name: 'name', description: 'Its `metadata.name`.', schema: resourceName.schema, example }),
     header && ApiHeader({ required: false, ...header }),

@@ -4,13 +4,17 @@ import { Agent, type ClientRequest, type IncomingMessage, type ServerResponse } 
 import { Agent as HttpsAgent } from 'node:https';
 import { messageOf, PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
+import { ROLE_TOKEN_HEADER, roleHeaders } from '../../platform/auth/role-keys.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { sendProblem } from '../../platform/http/problem.js';
 
 const IDLE_CONNECTION_MS = 60_000;
 
 /** The caller's credentials are for the controller alone, and the rest concerns only its own connection. */
-const DROPPED_HEADERS = ['authorization', 'cookie', 'origin', 'expect', 'upgrade', 'connection', 'keep-alive'];
+const DROPPED_HEADERS = [
+  ...['authorization', ROLE_TOKEN_HEADER, 'cookie'],
+  ...['origin', 'expect', 'upgrade', 'connection', 'keep-alive'],
+];
 
 export interface Destination {
   peer: 'router' | 'pool manager';
@@ -25,7 +29,7 @@ export interface Destination {
   onAnswer?: (answer: IncomingMessage) => void;
 }
 
-/** Forwards a request to another role, streamed both ways and with the platform's token. */
+/** Forwards a request to another role, streamed both ways and with the roles' token. */
 @Injectable()
 export class PeerProxy {
   private readonly proxies = new Map<Destination['peer'], Promise<RequestHandler>>();
@@ -48,14 +52,14 @@ export class PeerProxy {
   /** The library is loaded on first use, to keep it out of the start-up time. */
   private async createProxy(peer: Destination['peer']): Promise<RequestHandler> {
     const { createProxyMiddleware, proxyEventsPlugin } = await import('http-proxy-middleware');
-    const { token, routerAdminUrl, poolmgrUrl } = this.config;
+    const { routerAdminUrl, poolmgrUrl } = this.config;
     const target = peer === 'router' ? routerAdminUrl : poolmgrUrl;
     const prefix = new URL(target).pathname.replace(/\/$/, '');
     return createProxyMiddleware({
       target,
       changeOrigin: true,
       agent: new (target.startsWith('https:') ? HttpsAgent : Agent)({ keepAlive: true, timeout: IDLE_CONNECTION_MS }),
-      headers: token === undefined ? {} : { authorization: `Bearer ${token}` },
+      headers: roleHeaders(this.config),
       ejectPlugins: true,
       plugins: [proxyEventsPlugin],
       on: {

@@ -4,6 +4,7 @@ import { PoolManagerClient } from '../../../api/clients/pool-manager-client.js';
 import { Replicas } from '../../../api/clients/replicas.js';
 import { messageOf } from '../../../api/errors.js';
 import { INTERNAL_PATH } from '../../../api/protocol/internal.js';
+import { roleHeaders } from '../../platform/auth/role-keys.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
@@ -18,12 +19,13 @@ export class Peers {
   private readonly local: HttpClient[] = [];
 
   constructor(
-    @Inject(CONFIG) { roles, routerAdminUrl, poolmgrUrl, token }: Config,
+    @Inject(CONFIG) config: Config,
     private readonly health: Health,
     private readonly log: Log,
   ) {
-    this.router = new HttpClient('router', routerAdminUrl, token, new Replicas());
-    this.poolManager = new PoolManagerClient(poolmgrUrl, token, new Replicas());
+    const { roles, routerAdminUrl, poolmgrUrl } = config;
+    this.router = new HttpClient('router', routerAdminUrl, roleHeaders(config), new Replicas());
+    this.poolManager = new PoolManagerClient(poolmgrUrl, roleHeaders(config), new Replicas());
     if (roles.includes('router')) this.local.push(this.router);
     if (roles.includes('poolmgr')) this.local.push(this.poolManager);
   }

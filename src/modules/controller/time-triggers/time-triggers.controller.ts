@@ -44,7 +44,7 @@ export class TimeTriggersController extends CrudController({
   }
 
   @Get(':name/runs')
-  @Requires('timetrigger:read')
+  @Requires('timetrigger:read', 'timer-run')
   @Documented({
     id: 'listTimeTriggerRuns',
     summary: 'List the last runs of the time trigger',

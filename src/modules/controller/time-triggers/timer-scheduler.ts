@@ -56,6 +56,10 @@ export class TimerScheduler extends Worker<IdKey> implements BeforeApplicationSh
     });
   }
 
+  protected override groupOf(key: IdKey): string {
+    return parseIdKey(key).namespace;
+  }
+
   protected describe(key: IdKey): string {
     return `The timer "${key}"`;
   }

@@ -9,10 +9,11 @@ import { FileThreads } from '../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { flagName } from '../../platform/config/options/index.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
+import { FairShare } from '../http/fair-share.js';
 import { SMALL_FILE_BYTES, SmallFiles } from './small-files.js';
 import { Upload } from './upload.js';
 
-const MAX_AT_ONCE = 256;
+const MAX_AT_ONCE = 512;
 
 type Content = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 type Limit = 'maxUploadBytes' | 'maxUnpackedBytes';
@@ -25,6 +26,7 @@ export class Uploads implements OnApplicationShutdown {
   readonly smallFiles = new SmallFiles();
   private readonly folder: string;
   private readonly threads = new FileThreads('deploy');
+  private readonly places = new FairShare(MAX_AT_ONCE, 'uploads', 1);
   private readonly active = new Set<string>();
 
   constructor(
@@ -36,15 +38,12 @@ export class Uploads implements OnApplicationShutdown {
   }
 
   /** Runs work that receives code, and cleans up after it. If the work is refused, what it stored goes too. */
-  async during<T>(work: (receive: Receive) => Promise<T>): Promise<T> {
+  async during<T>(namespace: string, work: (receive: Receive) => Promise<T>): Promise<T> {
     const names: string[] = [];
     const uploads: Upload[] = [];
     try {
       const result = await work(async (content, limit = 'maxUploadBytes') => {
-        if (this.active.size >= MAX_AT_ONCE) {
-          const headers = { 'retry-after': '1' };
-          throw new PlatformError('too_many_requests', `${MAX_AT_ONCE} uploads are running already.`, { headers });
-        }
+        this.places.take(namespace);
         const name = randomUUID();
         names.push(name);
         this.active.add(name);
@@ -65,6 +64,7 @@ export class Uploads implements OnApplicationShutdown {
     } finally {
       for (const name of names) {
         this.active.delete(name);
+        this.places.release(namespace);
         await rm(path.join(this.folder, name), { force: true }).catch(() => undefined);
       }
     }

@@ -27,10 +27,10 @@ export class WatchController {
   ) {}
 
   @Get('v1/watch')
-  @Requires('installation:read')
+  @Requires('resources:read', 'by-handler')
   @Documented({
     id: 'watch',
-    summary: 'Follow all changes',
+    summary: 'Follow the changes in a namespace',
     description:
       'Server-sent events, in order and without end. Each has its revision as `id`, and a `WatchEvent` as `data`. ' +
       'After a 410, list again and watch from the revision of the list.',

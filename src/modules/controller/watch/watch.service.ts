@@ -2,16 +2,18 @@ import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
-import { includesNamespace } from '../../../api/resources/identity.js';
-import { type WatchEvent, KINDS } from '../../../api/resources/kinds.js';
 import { EventFeed } from '../../storage/resources/event-feed.js';
+import { ResourceStore } from '../../storage/resources/resource-store.js';
+import { Reader } from '../auth/visibility.js';
 import { OpenStreams } from '../http/open-streams.js';
+import { EventFilter } from './event-filter.js';
 import { sendEvents } from './send-events.js';
 
 @Injectable()
 export class WatchService {
   constructor(
     private readonly events: EventFeed,
+    private readonly resources: ResourceStore,
     private readonly streams: OpenStreams,
   ) {}
 
@@ -20,15 +22,11 @@ export class WatchService {
     if (after !== undefined && !/^\d{1,15}$/.test(after)) {
       throw new PlatformError('revision_gone', 'That is not a revision of this installation. List again.');
     }
-    const signal = this.streams.track(reply.raw);
+    const signal = this.streams.track(reply);
     const events = await this.events.open(after === undefined ? undefined : Number(after), signal);
+    const filter = new EventFilter(this.resources, new Reader(reply.request.principal), namespace);
+    await filter.prepare(after === undefined ? 0 : await this.events.revision());
     reply.hijack().raw.setHeader(HEADER.requestId, reply.request.id);
-    await sendEvents(reply.raw, reply.request.method === 'HEAD' ? [] : eventsIn(namespace, events), signal);
-  }
-}
-
-async function* eventsIn(namespace: string, events: AsyncIterable<WatchEvent>): AsyncGenerator<WatchEvent> {
-  for await (const event of events) {
-    if (KINDS[event.kind].isShared ?? includesNamespace([namespace], event.namespace)) yield event;
+    await sendEvents(reply.raw, reply.request.method === 'HEAD' ? [] : filter.apply(events), signal);
   }
 }

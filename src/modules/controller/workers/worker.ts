@@ -5,14 +5,15 @@ import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
 
 /**
- * Every background loop of the controller extends this. Each round asks which items are due, and they are worked on in
- * order, a bounded number at once. An item is queued at most once, and one that fails waits for a later round.
+ * Every background loop of the controller extends this. Each round asks which items are due, and they are worked on a
+ * bounded number at once: in order within a group, with the groups taking turns. An item is queued at most once, and one that fails waits for a later round.
  */
 export abstract class Worker<T extends string> implements OnApplicationBootstrap {
   @Inject() protected readonly health!: Health;
   @Inject() protected readonly log!: Log;
   @Inject() private readonly scheduler!: SchedulerRegistry;
-  private readonly queued = new Set<T>();
+  /** The group whose turn is next comes first. None is empty. */
+  private readonly queued = new Map<string, Set<T>>();
   private readonly running = new Map<T, Promise<void>>();
 
   protected abstract readonly concurrency: number;
@@ -29,13 +30,17 @@ export abstract class Worker<T extends string> implements OnApplicationBootstrap
   /** Names an item at the start of a warning. */
   protected abstract describe(item: T): string;
 
+  /** With the namespace as the group, one that has many items does not make the others wait behind them. */
+  protected groupOf?(item: T): string;
+
   onApplicationBootstrap(): void {
     this.schedule(true);
   }
 
   /** Queues an item without waiting for a round. */
   protected enqueue(item: T): void {
-    if (!this.running.has(item)) this.queued.add(item);
+    const group = this.groupOf?.(item) ?? '';
+    if (!this.running.has(item)) this.queued.set(group, (this.queued.get(group) ?? new Set<T>()).add(item));
     this.startQueued();
   }
 
@@ -59,9 +64,12 @@ export abstract class Worker<T extends string> implements OnApplicationBootstrap
   }
 
   private startQueued(): void {
-    for (const item of this.queued) {
+    for (const [group, items] of this.queued) {
       if (this.running.size >= this.concurrency || this.health.stopping) return;
-      this.queued.delete(item);
+      const item = items.values().next().value as T;
+      items.delete(item);
+      this.queued.delete(group);
+      if (items.size > 0) this.queued.set(group, items);
       const work = this.work(item)
         .catch((error: unknown) => {
           if (!hasCode(error, ...this.expected))

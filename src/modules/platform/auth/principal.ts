@@ -1,32 +1,41 @@
 import type { Ticket } from '../../../api/protocol/ticket.js';
-import type { Kind } from '../../../api/resources/kinds.js';
+import type { Grant } from '../../../api/resources/access.js';
+import { ALL_NAMESPACES } from '../../../api/resources/identity.js';
 
 export interface InstancePrincipal {
   type: 'instance';
   ticket: Ticket;
 }
 
-/** A principal is who makes a request. An `admin` holds the token or, where there is none, is on this machine. */
-export type Principal = { type: 'anonymous' } | { type: 'admin' } | InstancePrincipal;
-
-export type Permission =
-  | `${Kind}:${'read' | 'write'}`
-  | 'function:read-code'
-  | 'function:invoke'
-  | 'installation:read'
-  | 'platform:internal'
-  | keyof typeof TICKET_PURPOSES;
-
-/** A route is open to all, or needs one permission. */
-export type Access = Permission | 'public';
-
-/** Only an instance has these permissions, each by a ticket with this purpose. */
-const TICKET_PURPOSES = { 'version:fetch': 'grant', 'build:fetch': 'build', 'build:upload': 'upload' } as const;
-
-export const needsTicket = (access: Access): access is keyof typeof TICKET_PURPOSES => access in TICKET_PURPOSES;
-
-export function isAllowed(principal: Principal, access: Access): boolean {
-  if (access === 'public') return true;
-  if (!needsTicket(access)) return principal.type === 'admin';
-  return principal.type === 'instance' && principal.ticket.purpose === TICKET_PURPOSES[access];
+/** A user holds `--token`, a stored token or a JWT of the OIDC provider, or is on a machine that has no token. */
+export interface UserPrincipal {
+  type: 'user';
+  name: string;
+  grants: Grant[];
+  /** Such a credential can expire or lose rights while a request goes on. */
+  isRevocable?: true;
 }
+
+/** A principal is who makes a request. `platform` is one of the three roles, and `scraper` holds `--metrics-token`. */
+export type Principal = { type: 'anonymous' | 'platform' | 'scraper' } | UserPrincipal | InstancePrincipal;
+
+const admin = (name: string): UserPrincipal => ({
+  type: 'user',
+  name,
+  grants: [{ role: 'admin', namespaces: [ALL_NAMESPACES] }],
+});
+
+// No stored token and no OIDC user can have one of these names.
+export const ROOT_USER = admin('--token');
+export const LOCAL_USER = admin('(local)');
+export const PLATFORM_NAME = '(platform)';
+
+/** The roles read in every namespace, as a viewer would. */
+const PLATFORM_GRANTS: Grant[] = [{ role: 'viewer', namespaces: [ALL_NAMESPACES] }];
+
+export function grantsOf(principal: Principal): Grant[] {
+  if (principal.type === 'user') return principal.grants;
+  return principal.type === 'platform' ? PLATFORM_GRANTS : [];
+}
+
+export const nameOf = (principal: Principal): string => (principal.type === 'user' ? principal.name : PLATFORM_NAME);

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../../api/errors.js';
-import { isLoopback } from '../http/addresses.js';
 import { StartupError } from '../startup-error.js';
+import { credentialProblems } from './check-credentials.js';
 import { ROLES, type Settings } from './config.js';
 import { flagName, type Flags, OPTIONS, variableName } from './options/index.js';
 
@@ -23,18 +23,10 @@ export function readSettings(args: string[], variables: NodeJS.ProcessEnv): Sett
     }
   }
 
-  const flags = values as Flags;
-  if ('token' in values && flags.token === undefined) {
-    const { host, routerHost = host } = flags;
-    if (!isLoopback(host)) problems.push(`--host ${host} lets other machines deploy code, so it needs --token`);
-    else if (!isLoopback(routerHost)) {
-      problems.push(
-        `--router-host ${routerHost} lets other machines call functions, which can reach the API, so it needs --token`,
-      );
-    }
-  }
+  const settings = { ...(values as Flags), roles: ROLES.filter((role) => named.length === 0 || named.includes(role)) };
+  problems.push(...credentialProblems(settings, (key) => !(key in values) || values[key] !== undefined));
   if (problems.length > 0) throw new StartupError(problems.join('; '));
-  return { ...flags, roles: ROLES.filter((role) => named.length === 0 || named.includes(role)) };
+  return settings;
 }
 
 /** Uses Node's own parser. commander stops at the first problem, and takes milliseconds of each start to load. */

@@ -2,7 +2,7 @@ import { Controller, Get, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { Readable } from 'node:stream';
 import { PlatformError } from '../../../api/errors.js';
-import { Public } from '../auth/access.guard.js';
+import { Public, Requires } from '../auth/access.guard.js';
 import { Metrics } from '../metrics/metrics.js';
 import { Health } from './health.js';
 
@@ -28,7 +28,7 @@ export class ProbesController {
   }
 
   @Get('metrics')
-  @Public()
+  @Requires('metrics:read', 'plain')
   async scrape(@Res() reply: FastifyReply): Promise<void> {
     await reply.type(this.metrics.registry.contentType).send(Readable.from(this.metrics.scrape()));
   }

@@ -25,7 +25,7 @@ export class ProblemFilter implements ExceptionFilter {
   }
 }
 
-function toPlatformError(exception: unknown): PlatformError {
+export function toPlatformError(exception: unknown): PlatformError {
   if (exception instanceof PlatformError) return exception;
   const status =
     exception instanceof HttpException

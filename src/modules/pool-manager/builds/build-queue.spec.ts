@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { pass, startPoolManager } from '../../../../test/support/pool-manager/harness.js';
 import { PlatformError } from '../../../api/errors.js';
 import { verifyTicket } from '../../../api/protocol/ticket.js';
+import { ticketKey } from '../../platform/auth/role-keys.js';
 import { BuildQueue } from './build-queue.js';
 
 async function building(...names: string[]) {
@@ -47,7 +48,10 @@ test('builds that were pending at the start run two at a time, each once, and re
   const { pm, queue, builds } = await building('a', 'b', 'c');
   expect(builds.map(({ order }) => order.name)).toEqual(['a', 'b']);
   const [{ order, resolve }] = builds;
-  expect(verifyTicket(order.uploadTicket, undefined)).toMatchObject({ purpose: 'upload', instance: order.id });
+  expect(verifyTicket(order.uploadTicket, ticketKey({} as any))).toMatchObject({
+    purpose: 'upload',
+    instance: order.id,
+  });
   order.output({ stream: 'stdout', message: 'added 3 packages' });
   expect((await queue.logOf(order)).last()).toEqual([expect.stringContaining('added 3 packages')]);
   resolve();

@@ -5,6 +5,7 @@ import type { PendingVersion } from '../../../api/protocol/internal.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { signTicket, type Ticket } from '../../../api/protocol/ticket.js';
 import { idOf, installationId } from '../../../api/resources/identity.js';
+import { ticketKey } from '../../platform/auth/role-keys.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Backend } from '../backends/backend.js';
 import { Catalog } from '../catalog/catalog.js';
@@ -36,11 +37,11 @@ export class Builder {
     const settings = this.catalog.environment(installationId(name));
     if (!settings) throw new PlatformError('function_load_failed', `The environment "${name}" no longer exists.`);
 
-    const { buildTimeout: timeoutSeconds, token } = this.config;
+    const { buildTimeout: timeoutSeconds } = this.config;
     const id = `build-${randomBytes(6).toString('hex')}`;
     const expires = Date.now() + timeoutSeconds * 1000 + TICKET_MARGIN_MS;
     const ticket = (purpose: Ticket['purpose']): string =>
-      signTicket({ ...idOf(pending), uid, purpose, instance: id, expires }, token);
+      signTicket({ ...idOf(pending), uid, purpose, instance: id, expires }, ticketKey(this.config));
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), timeoutSeconds * 1000);
     try {

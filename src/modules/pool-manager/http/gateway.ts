@@ -5,7 +5,7 @@ import { type IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PlatformError } from '../../../api/errors.js';
 import { POOL_PATH } from '../../../api/protocol/pool.js';
-import { authorize } from '../../platform/auth/access.guard.js';
+import { admit } from '../../platform/auth/admission.js';
 import { Authenticator } from '../../platform/auth/authenticator.js';
 import { CONTROL_PORT, type Port } from '../../platform/http/port.js';
 import { endSocketWithProblem, sendProblem } from '../../platform/http/problem.js';
@@ -72,7 +72,7 @@ export class Gateway implements OnModuleInit, BeforeApplicationShutdown, RawRout
   private async upgrade(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {
     socket.on('error', () => socket.destroy());
     try {
-      authorize(this.authenticator.authenticate(request.headers, this.permission), this.permission);
+      await admit(this.authenticator, request, socket, this.permission);
       if (request.url !== POOL_PATH.stream) throw new PlatformError('not_found', 'No stream has this path.');
     } catch (error) {
       refuse(socket, error as PlatformError);

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { FakeBackend, START_MS } from '../../../../test/support/pool-manager/fake-backend.js';
 import { verifyTicket } from '../../../api/protocol/ticket.js';
+import { ticketKey } from '../../platform/auth/role-keys.js';
 import { GenericPool } from './generic-pool.js';
 
 const environment = (fields = {}): any => ({
@@ -26,6 +27,8 @@ function claim(uid: string, fields = {}) {
   };
   pool.claim(uid, { count: 1, urgent: true, held: 0, take, ...fields });
 }
+
+const KEY = ticketKey({ token: 'key', roleToken: undefined });
 
 function makePool(config = {}) {
   backend = new FakeBackend();
@@ -55,7 +58,7 @@ test('serves a claim before returning, with a ticket for that instance and versi
   pass(200);
   claim('v1');
   const [{ id, ticket }] = backend.orders;
-  expect(verifyTicket(ticket, 'key')).toMatchObject({ purpose: 'run', instance: id, name: 'f', uid: 'v1' });
+  expect(verifyTicket(ticket, KEY)).toMatchObject({ purpose: 'run', instance: id, name: 'f', uid: 'v1' });
   expect(pool.info.ready).toBe(1);
 });
 
@@ -204,7 +207,7 @@ test('names a trial in the ticket, and blames the code for a load that outlasts 
   backend.load = () => new Promise(() => {});
   const [id] = backend.instances.keys();
   const load = pool.specialize(id, { name: 'f', uid: 'u' }, 'trial', 'values-1');
-  expect(verifyTicket(backend.orders[0].ticket, 'key')).toMatchObject({ name: 'f', uid: 'u', trial: 'values-1' });
+  expect(verifyTicket(backend.orders[0].ticket, KEY)).toMatchObject({ name: 'f', uid: 'u', trial: 'values-1' });
   jest.advanceTimersByTime(60_000);
   await expect(load).rejects.toMatchObject({ code: 'function_load_failed', message: expect.stringContaining('60 s') });
 });

@@ -7,6 +7,7 @@ import { signTicket } from '../../../api/protocol/ticket.js';
 import { idKey, installationId, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { instanceCredential } from '../../platform/auth/instance-keys.js';
+import { ticketKey } from '../../platform/auth/role-keys.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance, PoolTarget } from '../backends/backend.js';
 import { isLackOfRoom, mayPass, NoRoom, SETTING_UP } from './pool-problems.js';
@@ -162,10 +163,11 @@ export class GenericPool {
 
   /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
   async specialize(id: string, version: VersionRef, secretsHash: string, trial?: string): Promise<Loaded> {
-    const { token, loadTimeout } = this.config;
+    const { loadTimeout } = this.config;
     const expires = Date.now() + TICKET_MARGIN_MS;
     const loadMs = loadTimeout * 1000;
-    const ticket = signTicket({ ...version, trial, purpose: 'run', instance: id, loadMs, expires }, token);
+    const key = ticketKey(this.config);
+    const ticket = signTicket({ ...version, trial, purpose: 'run', instance: id, loadMs, expires }, key);
     const credential = instanceCredential(this.config, id);
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), loadMs);

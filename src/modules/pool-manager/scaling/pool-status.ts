@@ -29,7 +29,8 @@ export class PoolStatus {
       // Reconciling forgets the failures from before the change.
       this.autoscaler.reconcile(version);
       const error = pool.unusable?.message ?? (pool.broken ? info.problem : version.failures.cause);
-      return [{ function: version.ref.name, uid: version.ref.uid, instances: old.map(({ id }) => id), error }];
+      const { namespace, name, uid } = version.ref;
+      return [{ namespace, function: name, uid, instances: old.map(({ id }) => id), error }];
     });
     return { ...info, rolls: rolls.length > 0 ? rolls : undefined };
   }

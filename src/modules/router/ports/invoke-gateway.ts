@@ -21,7 +21,7 @@ const CATCH_UP_MS = 1000;
 /** Serves `invoke` on the admin port: a call by a function's name, with no trigger. */
 @Injectable()
 export class InvokeGateway implements RawRoute {
-  readonly permission = 'function:invoke';
+  readonly permission = 'platform:internal';
 
   constructor(
     private readonly triggers: HttpTriggerSet,

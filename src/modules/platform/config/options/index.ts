@@ -1,6 +1,7 @@
 import { controllerOptions } from './controller.js';
 import { coreOptions } from './core.js';
 import { kubernetesOptions } from './kubernetes.js';
+import { oidcOptions } from './oidc.js';
 import { poolManagerOptions } from './pool-manager.js';
 import { processOptions } from './process.js';
 import { routerOptions } from './router.js';
@@ -10,6 +11,7 @@ export const OPTION_GROUPS = {
   General: coreOptions,
   Storage: storageOptions,
   Controller: controllerOptions,
+  'OpenID Connect': oidcOptions,
   Router: routerOptions,
   'Pool manager': poolManagerOptions,
   'Process backend': processOptions,
@@ -20,6 +22,7 @@ export const OPTIONS = {
   ...coreOptions,
   ...storageOptions,
   ...controllerOptions,
+  ...oidcOptions,
   ...routerOptions,
   ...poolManagerOptions,
   ...processOptions,
