@@ -7,12 +7,18 @@ import { DISPLAY_ORDER } from './kinds.js';
 import { DEFAULT_SERVER } from './server/connect.js';
 
 /** These commands have files of their own. Any other kind of resource gets the commands that all kinds share. */
-const LOADERS: Partial<Record<Kind | keyof typeof WORKFLOW, () => Promise<(command: Command) => void>>> = {
+const LOADERS: Partial<
+  Record<Kind | keyof typeof WORKFLOW | keyof typeof ACCESS, () => Promise<(command: Command) => void>>
+> = {
   deploy: async () => (await import('./commands/deploy.js')).defineDeploy,
   dev: async () => (await import('./commands/deploy.js')).defineDev,
   apply: async () => (await import('./commands/apply.js')).defineApply,
   export: async () => (await import('./commands/apply.js')).defineExport,
   import: async () => (await import('./commands/import.js')).defineImport,
+  login: async () => (await import('./commands/login.js')).defineLogin,
+  logout: async () => (await import('./commands/login.js')).defineLogout,
+  whoami: async () => (await import('./commands/login.js')).defineWhoami,
+  token: async () => (await import('./commands/token.js')).defineToken,
   namespace: async () => (await import('./commands/namespace.js')).defineNamespace,
   environment: async () => (await import('./commands/environment.js')).defineEnvironment,
   function: async () => (await import('./commands/function.js')).defineFunction,
@@ -30,6 +36,12 @@ const WORKFLOW = {
   import: "write a fission.yaml from Fission's specs",
 };
 
+const ACCESS = {
+  login: 'keep a server and its token for later commands',
+  logout: 'forget them',
+  whoami: 'show the server, the namespace and your rights',
+};
+
 const EPILOGUE = `
 Start with:
   fission deploy hello.js --url /hello
@@ -38,6 +50,7 @@ Variables:
   FISSION_URL                the controller's address, as --server
   FISSION_TOKEN              a token, in place of the login's
   FISSION_DEFAULT_NAMESPACE  the namespace, as --namespace
+  FISSION_CONFIG_DIR         the folder that holds the logins
 
 Exit codes:
   0 done, 1 other failure, 2 bad input, 3 not found, 4 conflict or quota,
@@ -66,6 +79,8 @@ export async function createProgram(args: string[]): Promise<Command> {
     const { noun, aliases = [], summary } = KINDS[kind].cli;
     await add(kind, noun === kind ? aliases : [noun, ...aliases], summary);
   }
+  program.commandsGroup('Access:');
+  for (const [name, summary] of Object.entries(ACCESS)) await add(name as keyof typeof ACCESS, [], summary);
   program.commandsGroup('Help:').helpCommand('help [command]', 'show the flags of a command');
   addCommonParts(program, 'fission');
   return program;
@@ -74,7 +89,7 @@ export async function createProgram(args: string[]): Promise<Command> {
 /** --server and --namespace are accepted at every level, so that they can stand anywhere on the line. */
 function addCommonParts(command: Command, words: string): void {
   withOptions(command, namespaceOptions())
-    .option('--server <url>', `the controller (default: FISSION_URL, or ${DEFAULT_SERVER})`)
+    .option('--server <url>', `the controller (default: FISSION_URL, the login's, or ${DEFAULT_SERVER})`)
     .showHelpAfterError(`See "${words} --help".`);
   for (const child of command.commands) addCommonParts(child, `${words} ${child.name()}`);
 }

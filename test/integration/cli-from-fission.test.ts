@@ -189,7 +189,6 @@ describe("Fission's flags", () => {
   test.each([
     ['fn create --name no --code hello.js --spec', 'fission import'],
     ['fn create --name no --code hello.js --configmap tuning', '--env-file'],
-    ['fn create --name no --code hello.js --namespace staging', 'one set of names'],
     ['fn create --name no --pkg built', '--src'],
     ['fn create --name no --src gone/*', 'Nothing matches gone/*'],
     ['route create --name no --function scaled --url /no --dry', 'fission import'],

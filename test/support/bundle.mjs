@@ -8,15 +8,18 @@ import { eventually } from './wait.mjs';
 export const BUNDLE = path.join(root, 'dist', 'main.js');
 export const CLI = path.join(root, 'dist', 'cli', 'main.js');
 
+/** Nothing can be made below a file, so a test that logs in has to name a folder of its own. */
+const NO_LOGINS = path.join(root, 'package.json', 'no-logins');
+
 /**
- * The developer's own settings stay out, and so does a CA bundle, which slows each start of Node.
+ * The developer's own settings and logins stay out, and so does a CA bundle, which slows each start of Node.
  * An installation that is started with these variables uses the tests' Python.
  */
 export function cleanEnv(extra = {}) {
   const kept = Object.entries(process.env).filter(
     ([name]) => !/^(FISSION_|NODE_EXTRA_CA_CERTS$|NODE_OPTIONS$)/.test(name),
   );
-  return { ...Object.fromEntries(kept), FISSION_PYTHON: preparedPython(), ...extra };
+  return { ...Object.fromEntries(kept), FISSION_PYTHON: preparedPython(), FISSION_CONFIG_DIR: NO_LOGINS, ...extra };
 }
 
 /** One process of the built program. `flags` is like `{ 'data-dir': folder }`. */

@@ -26,7 +26,12 @@ export class Cli {
 
   private get options() {
     const { controllerUrl, token } = this.platform?.target ?? {};
-    return { cwd: this.folder, env: cleanEnv({ FISSION_URL: controllerUrl, FISSION_TOKEN: token, ...this.variables }) };
+    const own = {
+      FISSION_URL: controllerUrl,
+      FISSION_TOKEN: token,
+      FISSION_CONFIG_DIR: path.join(this.folder, '.config'),
+    };
+    return { cwd: this.folder, env: cleanEnv({ ...own, ...this.variables }) };
   }
 
   write(files: Record<string, string | Buffer>) {
@@ -36,8 +41,19 @@ export class Cli {
     }
   }
 
-  async run(line: string, ...more: string[]) {
-    const child = spawn(process.execPath, wordsOf(line, more), { ...this.options, stdio: ['ignore', 'pipe', 'pipe'] });
+  /** The same folder, with other variables. */
+  with(variables: object): Cli {
+    return Object.create(this, { variables: { value: { ...this.variables, ...variables } } });
+  }
+
+  run(line: string, ...more: string[]) {
+    return this.pipe('', line, ...more);
+  }
+
+  /** Runs a command with text on its standard input. */
+  async pipe(input: string, line: string, ...more: string[]) {
+    const child = spawn(process.execPath, wordsOf(line, more), this.options);
+    child.stdin.on('error', () => undefined).end(input);
     const [out, err, [code]] = await Promise.all([
       child.stdout.toArray(),
       child.stderr.toArray(),

@@ -1,5 +1,4 @@
 // The CLI and the console show a route's address and guards in the same way.
-import type { HttpTrigger } from '../resources/http-trigger.js';
 import { DEFAULT_NAMESPACE } from '../resources/identity.js';
 
 /** Returns the router's URL with another host, and with the same scheme, port and path. */
@@ -16,7 +15,7 @@ export function namespaceUrl(routerUrl: string, namespace: string, [host]: strin
 }
 
 interface Guarded {
-  auth?: HttpTrigger['auth'];
+  auth?: { apiKeys?: { secret: string }; jwt?: { issuer: string } };
   rateLimit?: { requests: number; perSeconds: number; by?: string };
 }
 

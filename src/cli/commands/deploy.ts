@@ -51,7 +51,7 @@ export function defineDeploy(deploy: Command): void {
 export function defineDev(dev: Command): void {
   sourceCommand(
     dev,
-    'Redeploys a function on every save and shows its log, on a private platform unless --server or FISSION_URL names one.',
+    'Redeploys a function on every save and shows its log, on a private platform unless --server or FISSION_URL names one. A login alone does not.',
   )
     .option('--port <port>', 'the public port of the private platform (default: a free one)', wholeNumber)
     .action(async (source: string) => {

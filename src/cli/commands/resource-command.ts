@@ -32,6 +32,12 @@ export class ResourceCommand extends Command {
     throw badInput(`Two names are given: "${argument}" and "${name}".`);
   }
 
+  requiredName(): string {
+    const name = this.givenName();
+    if (!name) throw badInput('A name is needed.', `Write "fission ${this.group.name()} ${this.name()} NAME".`);
+    return name;
+  }
+
   /** Sets the action, which gets the server and the id of the named resource. */
   run(action: Action): this {
     return this.action(() => this.perform((api, id) => this.wrapper(api, id, () => action(api, id, this))));
@@ -49,8 +55,7 @@ export class ResourceCommand extends Command {
   }
 
   private async perform(action: Action): Promise<void> {
-    const name = this.givenName();
-    if (!name) throw badInput('A name is needed.', `Write "fission ${this.group.name()} ${this.name()} NAME".`);
+    const name = this.requiredName();
     const api = await connect(this);
     await action(api, api.id(this.group.name() as Kind, name), this);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '../../api/json.js';
-import type { ResourceId } from '../../api/resources/identity.js';
+import { inNamespaceOf, type ResourceId } from '../../api/resources/identity.js';
 import type { View } from '../../api/resources/kinds.js';
 import { Failure } from '../failure.js';
 import { inPlace } from '../kinds.js';
@@ -40,6 +40,16 @@ export async function startCanary(api: Api, id: ResourceId, uid: string, setting
   const earlier = await api.find('canary', id);
   if (earlier && !isUnderWay(earlier)) await api.delete('canary', id);
   await api.write('canary', undefined, { json: canaryOf(id, uid, settings) });
+}
+
+/** A canary that has ended still holds its version, and with it the function and that version's environment. */
+export async function deleteEndedCanaries(api: Api, kind: 'function' | 'environment', id: ResourceId): Promise<void> {
+  for (const canary of await api.all('canary')) {
+    if (isUnderWay(canary)) continue;
+    const pin = inNamespaceOf(canary.metadata, canary.function);
+    const held = kind === 'function' ? pin : (await api.find('function', pin, pin.uid))?.environment;
+    if (held?.name === id.name) await api.delete('canary', canary.metadata);
+  }
 }
 
 /** Shows each step until the canary ends, and fails if it was rolled back. */

@@ -37,6 +37,7 @@ const isSameFile = (source: string, { size, sha256 }: Version): boolean =>
 export async function resolveDefaultName(api: Api, given: FunctionChange): Promise<FunctionChange> {
   const { route, isNameDefault } = given;
   if (!isNameDefault || given.source === undefined) return given;
+  await api.requireDeployer('Deploying');
   // A member of a monorepo is the same app, whether its folder is deployed or the root with --workspace.
   const { workspace } = given.patch;
   const member = typeof workspace === 'string' ? path.join(given.source, workspace) : undefined;

@@ -73,6 +73,7 @@ async function desiredFields(api: Api, change: FunctionChange, kept: JsonObject,
 export async function deployFunction(api: Api, change: FunctionChange): Promise<{ canary?: ResourceId }> {
   const { name, source, leaveOut, verify } = change;
   const id = idOf(change);
+  await api.requireDeployer('Deploying');
   const current = await currentVersion(api, id, change);
   if (current) warnOfAbsent(change.unset ?? [], current);
   const { skipBuild, ...kept } = keptFields(id, change, current);

@@ -1,10 +1,12 @@
-import { warn } from '../output/terminal.js';
+import { note, warn } from '../output/terminal.js';
 import { leadsTo, targetsOf } from '../references.js';
 import type { Route } from '../routes.js';
 
 /** Tells whether a change gives an open route a guard, which then has to be in place before any new code is. */
 export const closes = (before: Route | undefined, after: Route): boolean =>
   before !== undefined && !before.auth && after.auth !== undefined;
+
+export const noteGuarded = ({ name }: { name: string }): void => note(`The route "${name}" is guarded from now on.`);
 
 /** Returns a warning for each way in which writing a route lets more callers in. `others` are the namespace's routes. */
 export function guardWarnings(before: Route | undefined, after: Route, others: Route[]): string[] {

@@ -7,7 +7,7 @@ import { note, say, warn } from '../output/terminal.js';
 import { describeTarget, leadsTo, sameId, targetsOf } from '../references.js';
 import { conflict, describeUrl, generatedName, type Route, samePlace } from '../routes.js';
 import type { Api } from '../server/api.js';
-import { closes, warnOfOpening } from './guards.js';
+import { closes, noteGuarded, warnOfOpening } from './guards.js';
 
 /** Finds the route that a deploy changes: the function's one at that URL, or else the one with its name. */
 function ownRoute(routes: Route[], id: ResourceId, asked: Route | undefined): Route | undefined {
@@ -61,10 +61,11 @@ export async function planRoute(api: Api, id: ResourceId, patch: JsonObject): Pr
   }
   const guard = async (): Promise<void> => {
     await api.patch('httptrigger', desired.metadata, { auth: desired.auth });
-    note(`The route "${desired.metadata.name}" is guarded from now on.`);
+    noteGuarded(desired.metadata);
   };
   const write = async (): Promise<void> => {
-    await api.write('httptrigger', current?.metadata, { json });
+    // A build takes a while, and a patch leaves alone a guard that someone has added meanwhile.
+    await (current ? api.patch('httptrigger', current.metadata, patch) : api.write('httptrigger', undefined, { json }));
     warnOfOpening(current, desired, routes);
   };
   return { guard: closes(current, desired) ? guard : nothing, write };

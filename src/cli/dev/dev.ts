@@ -77,7 +77,11 @@ async function redeployOnChange({ api, isPrivate, command, source, readChange, s
       variables = Object.keys(env);
       if (deployed) continue;
       deployed = true;
-      showLog(api, id, isPrivate ? undefined : 0, signal).catch((error: unknown) => reportFailure(error));
+      showLog(api, id, isPrivate ? undefined : 0, signal).catch((error: unknown) => {
+        const code = reportFailure(error, command);
+        // Without access, no later save could be deployed either.
+        if (code === EXIT.unavailable) process.exit(code);
+      });
       note(`Watching ${source}. Ctrl-C stops.`, 'dim');
     } catch (error) {
       if (signal.aborted) return;

@@ -35,6 +35,8 @@ export function namedNamespaces(command: Command): string[] {
 
 /** Returns the one namespace that the user named, if any. */
 export function namedNamespace(command: Command): string | undefined {
+  if (command.opts<{ allNamespaces?: boolean }>().allNamespaces && flagValues(command).length > 0)
+    throw badInput('-A and --namespace cannot be used together.');
   const [name, other] = namedNamespaces(command);
   if (other !== undefined) throw badInput(`Two namespaces are given: "${name ?? ''}" and "${other}".`);
   if (name !== ALL_NAMESPACES) return name;

@@ -1,9 +1,12 @@
+import { hasRole } from '../../api/resources/access.js';
+import { ALL_NAMESPACES } from '../../api/resources/identity.js';
 import { followCanary } from '../deploy/canary.js';
+import { noteGuarded } from '../deploy/guards.js';
 import { printRouteUrls } from '../deploy/route.js';
 import type { Difference } from '../fields.js';
-import { DECLARED_KINDS, nounOf } from '../kinds.js';
+import { DECLARED_KINDS, inPlace, nounOf } from '../kinds.js';
 import { count, shortUid } from '../output/format.js';
-import { note, say } from '../output/terminal.js';
+import { note, say, warn } from '../output/terminal.js';
 import type { Api } from '../server/api.js';
 import { retryOnConflict, isConflict } from '../server/retry.js';
 import { type Manifest, readManifest } from './manifest.js';
@@ -26,20 +29,21 @@ function describeDifference({ field, before, after }: Difference): string {
   return `    ${field.replace(/^metadata\./, '')}: ${show(before)} -> ${show(after)}`;
 }
 
-function printStep({ action, kind, id, version, differences = [], canary }: Step): void {
+export function printStep({ action, kind, id, version, differences = [], canary, warnings = [] }: Step): void {
   const [mark, style] = MARKS[action];
   const name = version === undefined ? id.name : `${id.name}@${version}`;
   say(`${mark} ${nounOf(kind)} ${name}${canary ? ' (as a canary)' : ''}`, style);
   for (const difference of differences) say(describeDifference(difference));
+  for (const text of warnings) warn(text);
 }
 
-function summary(steps: Step[], dryRun: boolean | undefined): string {
-  if (steps.every(({ run }) => !run)) return 'Nothing to change.';
+function summary(steps: Step[], dryRun: boolean | undefined, place: string): string {
+  if (steps.every(({ run }) => !run)) return `Nothing to change${place}.`;
   const counts = (['create', 'update', 'delete', 'keep'] as const).flatMap((action) => {
     const amount = steps.filter((step) => step.action === action).length;
     return amount === 0 ? [] : `${amount} ${action === 'keep' ? 'unchanged' : dryRun ? `to ${action}` : `${action}d`}`;
   });
-  return `${counts.join(', ')}.${dryRun ? ' Nothing was changed.' : ''}`;
+  return `${counts.join(', ')}${place}.${dryRun ? ' Nothing was changed.' : ''}`;
 }
 
 export async function apply(api: Api, options: ApplyOptions): Promise<void> {
@@ -49,10 +53,16 @@ export async function apply(api: Api, options: ApplyOptions): Promise<void> {
 
 async function applyManifest(api: Api, manifest: Manifest, options: ApplyOptions): Promise<void> {
   const { dryRun, prune, wait } = options;
-  const planner = new Planner(api, manifest, await readState(api), options);
+  const { grants } = await api.requireDeployer('Applying a file');
+  const planner = new Planner(api, manifest, await readState(api), options, hasRole(grants, 'admin', ALL_NAMESPACES));
   const steps = await makePlan(planner);
   const changes = steps.filter(({ run }) => run);
 
+  for (const { id, runFirst } of dryRun ? [] : changes) {
+    if (!runFirst) continue;
+    await runFirst();
+    noteGuarded(id);
+  }
   for (const [done, step] of changes.entries()) {
     printStep(step);
     try {
@@ -63,7 +73,7 @@ async function applyManifest(api: Api, manifest: Manifest, options: ApplyOptions
       throw error;
     }
   }
-  say(summary(steps, dryRun));
+  say(summary(steps, dryRun, inPlace(api)));
   const orphans = DECLARED_KINDS.flatMap((kind) =>
     planner.orphans(kind).map(({ metadata }) => `${nounOf(kind)} ${metadata.name}`),
   );

@@ -4,6 +4,8 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isJsonObject, type JsonObject } from '../../api/json.js';
+import { hasRole } from '../../api/resources/access.js';
+import { ALL_NAMESPACES, DEFAULT_NAMESPACE, isOpenTo } from '../../api/resources/identity.js';
 import { type Kind, KINDS, type View } from '../../api/resources/kinds.js';
 import type { FunctionReference } from '../../api/resources/resource.js';
 import { archiveFormat } from '../code/archive.js';
@@ -12,14 +14,15 @@ import { isUnderWay } from '../deploy/canary.js';
 import { isLive, type Version } from '../deploy/version.js';
 import { badInput, Failure } from '../failure.js';
 import { writableFields } from '../fields.js';
-import { DECLARED_KINDS, DISPLAY_ORDER, nounOf, SECTIONS } from '../kinds.js';
+import { DECLARED_KINDS, DISPLAY_ORDER, inPlace, nounOf, SECTIONS } from '../kinds.js';
 import { count, literalFlags, shortUid } from '../output/format.js';
 import { toYaml } from '../output/print.js';
+import { commandLine, suggest } from '../output/suggest.js';
 import { note, say, showStatus, warn } from '../output/terminal.js';
 import { describeTarget, mapReferences, refersTo, sameId, type Target } from '../references.js';
 import type { Api } from '../server/api.js';
 import { MANIFEST_NAME, PROJECT_LABEL } from './manifest.js';
-import { pinsIn, readState } from './planner.js';
+import { pinsIn, readState, type ServerState } from './planner.js';
 
 /** Returns a resource as a person would write it: with short references, and without defaults or what is empty. */
 function settingsOf(kind: Kind, resource: View<Kind>): JsonObject {
@@ -37,12 +40,31 @@ function settingsOf(kind: Kind, resource: View<Kind>): JsonObject {
 
 /** Such an environment is left out, so that it keeps the tuning that the other installation gave it. */
 function isUntouchedBuiltIn(environment: View<'environment'>): boolean {
-  const untouched = { runtime: environment.metadata.name, labels: { [PROJECT_LABEL]: '' } };
+  const untouched = {
+    runtime: environment.metadata.name,
+    namespaces: [ALL_NAMESPACES],
+    labels: { [PROJECT_LABEL]: '' },
+  };
   return isDeepStrictEqual(settingsOf('environment', environment), untouched);
 }
 
+/** A backup has all environments in the file of `default`. Otherwise a namespace takes along those that are its own. */
+function environmentsToExport(state: ServerState, namespace: string, isBackup: boolean): View<'environment'>[] {
+  const changed = state.environment.filter((environment) => !isUntouchedBuiltIn(environment));
+  if (namespace === DEFAULT_NAMESPACE) return changed.filter((one) => isBackup || isOpenTo(one, namespace));
+  const isUsed = ({ metadata }: View<'environment'>): boolean =>
+    state.function.some(({ environment }) => environment.name === metadata.name);
+  return isBackup ? [] : changed.filter(isUsed);
+}
+
+/** Without a list of namespaces, an environment comes to serve whichever one the file is applied to. */
+function environmentSettings(environment: View<'environment'>, isBackup: boolean): JsonObject {
+  const isKept = isBackup || environment.namespaces.includes(ALL_NAMESPACES);
+  return { ...settingsOf('environment', environment), namespaces: isKept ? environment.namespaces : undefined };
+}
+
 /** Names come from the server, so they are not trusted to be harmless on this machine. */
-const safeName = (name: string): string => name.replace(/[^\w.-]|^\.|\.$/g, '_');
+export const safeName = (name: string): string => name.replace(/[^\w.-]|^\.|\.$/g, '_');
 
 /** Saves the bytes as they were uploaded, so that applying them again changes nothing. */
 async function saveVersion(api: Api, root: string, folder: string, version: Version): Promise<JsonObject> {
@@ -84,36 +106,61 @@ async function saveFunction(api: Api, root: string, version: Version, pins: Targ
   return Object.keys(versions).length > 0 ? { ...entry, versions } : entry;
 }
 
-export async function exportAll(api: Api, root: string, force: boolean | undefined): Promise<void> {
+export function checkFolder(root: string, force: boolean | undefined): void {
   if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw badInput(`${root} is a file.`, 'Name a new folder.');
   if (!force && existsSync(root) && readdirSync(root).length > 0) {
     throw badInput(`${root} is not empty.`, 'Name a new folder, or add --force to write into this one.');
   }
+}
+
+export const projectOf = (root: string): string => nameOfSource(root) || 'export';
+
+export async function exportNamespace(
+  api: Api,
+  root: string,
+  { project, isBackup }: { project: string; isBackup: boolean },
+): Promise<void> {
+  const { grants } = await api.requireDeployer('An export holds code and variables, so it');
   const state = await readState(api);
   mkdirSync(root, { recursive: true });
-  state.environment = state.environment.filter((environment) => !isUntouchedBuiltIn(environment));
+  const environments = environmentsToExport(state, api.namespace, isBackup);
+  // Anyone else is shown an environment without its variables, and such a copy would erase them.
+  state.environment = hasRole(grants, 'admin', ALL_NAMESPACES) ? environments : [];
   const secrets = state.secret.filter(({ metadata }) =>
     DECLARED_KINDS.some((kind) => state[kind].some((user) => refersTo(kind, user, 'secret', metadata))),
   );
-  const manifest: JsonObject = { project: nameOfSource(root) || 'export' };
+  const manifest: JsonObject = { project };
   if (secrets.length > 0) manifest.secrets = Object.fromEntries(secrets.map((item) => [item.metadata.name, item.keys]));
   const pins = pinsIn(state);
   for (const [kind, section] of SECTIONS) {
     const entries: JsonObject = {};
     for (const item of state[kind]) {
-      entries[item.metadata.name] =
-        kind === 'function' ? await saveFunction(api, root, item as Version, pins) : settingsOf(kind, item);
+      const { name } = item.metadata;
+      if (kind === 'function') entries[name] = await saveFunction(api, root, item as Version, pins);
+      else if (kind === 'environment') entries[name] = environmentSettings(item as View<typeof kind>, isBackup);
+      else entries[name] = settingsOf(kind, item);
     }
     if (state[kind].length > 0) manifest[section] = entries;
   }
   writeFileSync(path.join(root, MANIFEST_NAME), await toYaml(manifest));
 
   const counts = DISPLAY_ORDER.flatMap((kind) => (SECTIONS.has(kind) ? count(state[kind].length, nounOf(kind)) : []));
-  say(`Exported ${counts.join(', ')} to ${root}`);
-  for (const canary of state.canary.filter(isUnderWay)) warn(`the canary of ${canary.function.name} is not exported.`);
-  if (secrets.length > 0) note('Secrets are never exported. Another server needs these first:');
-  for (const { metadata, keys } of secrets) {
-    note(`  fission secret create ${metadata.name} ${literalFlags(keys)}`);
+  say(`Exported ${counts.join(', ')}${inPlace(api)} to ${root}`);
+  if (state.environment.length < environments.length) {
+    const names = environments.map(({ metadata }) => metadata.name).join(', ');
+    note(`Only an admin exports environments, so these have to exist where the file is applied: ${names}.`);
   }
-  note(`Restore it with "fission apply -f ${root}".`);
+  for (const canary of state.canary.filter(isUnderWay)) warn(`the canary of ${canary.function.name} is not exported.`);
+  if (secrets.length > 0) note('Secrets are never exported. Another server or namespace needs these first:');
+  for (const { metadata, keys } of secrets) {
+    note(`  ${commandLine(`secret create ${metadata.name} ${literalFlags(keys)}`)}`);
+  }
+}
+
+export async function exportOne(api: Api, root: string, force: boolean | undefined): Promise<void> {
+  checkFolder(root, force);
+  await exportNamespace(api, root, { project: projectOf(root), isBackup: false });
+  note(`Restore it with ${suggest(`apply -f ${root}`)}.`);
+  if (api.namespace === DEFAULT_NAMESPACE && (await api.all('namespace')).length > 1)
+    warn('this holds the namespace default alone. "fission export -A" takes the whole installation.');
 }

@@ -1,9 +1,10 @@
 // This file plans any kind that is written with one request, from what its row in the table of kinds says.
 import type { RequestOptions } from '../../api/clients/http-client.js';
 import type { JsonObject } from '../../api/json.js';
-import type { Kind, View } from '../../api/resources/kinds.js';
+import { type Kind, KINDS, type View } from '../../api/resources/kinds.js';
 import { differences, writableFields } from '../fields.js';
 import { referencesOf, type Target } from '../references.js';
+import { ifUnchanged } from '../server/retry.js';
 import type { Path } from './document.js';
 import { type Entry, expandReferences } from './manifest.js';
 import { type Planner, type Step, versionLabel } from './planner.js';
@@ -49,8 +50,10 @@ async function planEntry<K extends Kind>(planner: Planner, kind: K, entry: Entry
     return writableFields(kind, copy);
   };
   const current = planner.existing(kind, entry.id);
+  // An apply in another namespace may be adding itself to a shared resource at this moment.
+  const headers = KINDS[kind].isShared && ifUnchanged(current);
   const write: Planned<K>['write'] = (query) =>
-    api.write(kind, current?.metadata, { query, json: withUids((label) => namedVersions.get(label)?.uid) });
+    api.write(kind, current?.metadata, { query, headers, json: withUids((label) => namedVersions.get(label)?.uid) });
   const shown = withUids((label) => label);
   const changes = current && differences(writableFields(kind, current), shown);
   const action = changes ? (changes.length > 0 ? 'update' : 'keep') : 'create';
@@ -58,8 +61,12 @@ async function planEntry<K extends Kind>(planner: Planner, kind: K, entry: Entry
   return { entry, desired, write, step: { kind, id: entry.id, action, differences: changes, run } };
 }
 
-export async function planResources<K extends Kind>(planner: Planner, kind: K): Promise<Planned<K>[]> {
+export async function planResources<K extends Kind>(
+  planner: Planner,
+  kind: K,
+  entries = planner.manifest.entries[kind],
+): Promise<Planned<K>[]> {
   const planned: (Planned<K> | undefined)[] = [];
-  for (const entry of planner.manifest.entries[kind]) planned.push(await planEntry(planner, kind, entry));
+  for (const entry of entries) planned.push(await planEntry(planner, kind, entry));
   return planned.filter((item) => item !== undefined);
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { idKey, type ResourceId } from '../../api/resources/identity.js';
+import { DEFAULT_NAMESPACE, idKey, installationId, type ResourceId } from '../../api/resources/identity.js';
+import { closes, guardWarnings } from '../deploy/guards.js';
 import { writableFields } from '../fields.js';
 import { conflict } from '../routes.js';
 import { STAND_IN_LABEL } from './manifest.js';
@@ -51,10 +52,32 @@ function inSeamlessOrder({ api, state, manifest }: Planner, planned: Move[]): St
   }
 }
 
+/** The server would refuse such a route only after the functions have been changed. */
+async function checkHosts(planner: Planner, planned: Move[]): Promise<void> {
+  const { namespace } = planner.api;
+  if (namespace === DEFAULT_NAMESPACE) return;
+  const { hosts = [] } = await planner.api.get('namespace', installationId(namespace));
+  for (const { entry, desired } of planned) {
+    if (desired.host === undefined || hosts.includes(desired.host.toLowerCase())) continue;
+    const advice = `leave it out to answer on ${hosts.join(', ') || 'all that it gets'}`;
+    planner.problem([...entry.path, 'host'], `is not a host of the namespace ${namespace}; ${advice}`);
+  }
+}
+
+/** Guards an open route before any function is changed, so that new code never answers on it unguarded. */
+function guardEarly(planner: Planner, { step, desired }: Move): void {
+  if (!closes(planner.existing('httptrigger', step.id), desired)) return;
+  step.runFirst = () => planner.api.patch('httptrigger', step.id, { auth: desired.auth });
+}
+
 export async function planRoutes(planner: Planner): Promise<Step[]> {
   const planned = await planResources(planner, 'httptrigger');
   const taken = planner.untouched('httptrigger');
-  for (const { entry, desired } of planned) {
+  const all = [...planner.state.httptrigger, ...planned.map(({ desired }) => desired)];
+  await checkHosts(planner, planned);
+  for (const { entry, desired, step } of planned) {
+    const before = planner.existing('httptrigger', entry.id);
+    step.warnings = guardWarnings(before, desired, all);
     const other = taken.find((route) => conflict(route, desired));
     if (other) {
       const advice = planner.orphans('httptrigger').includes(other) ? ', which --prune would delete' : '';
@@ -62,5 +85,6 @@ export async function planRoutes(planner: Planner): Promise<Step[]> {
     }
     taken.push(desired);
   }
+  for (const move of planned) guardEarly(planner, move);
   return inSeamlessOrder(planner, planned);
 }

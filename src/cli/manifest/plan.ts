@@ -1,11 +1,11 @@
-import { inNamespaceOf, type ResourceId } from '../../api/resources/identity.js';
-import type { Kind } from '../../api/resources/kinds.js';
-import { isUnderWay } from '../deploy/canary.js';
+import type { ResourceId } from '../../api/resources/identity.js';
+import type { Kind, View } from '../../api/resources/kinds.js';
+import { deleteEndedCanaries, isUnderWay } from '../deploy/canary.js';
 import { DECLARED_KINDS, kindsReferringTo, nounOf } from '../kinds.js';
 import { literalFlags } from '../output/format.js';
 import { suggest } from '../output/suggest.js';
 import { refersTo } from '../references.js';
-import type { Api } from '../server/api.js';
+import { planEnvironments, pruneEnvironment } from './plan-environments.js';
 import { planFunctions } from './plan-functions.js';
 import { planResources } from './plan-resources.js';
 import { planRoutes } from './plan-routes.js';
@@ -13,6 +13,7 @@ import type { Planner, Step } from './planner.js';
 
 /** These kinds need more than `planResources` does. */
 const SPECIAL_PLANS: Partial<Record<Kind, (planner: Planner) => Promise<Step[]>>> = {
+  environment: planEnvironments,
   function: planFunctions,
   httptrigger: planRoutes,
 };
@@ -25,16 +26,6 @@ function checkSecrets(planner: Planner): void {
     const flags = literalFlags(missing) || '--env-file FILE';
     const [problem, verb] = stored ? [`lacks ${missing.join(', ')}`, 'update'] : ['does not exist', 'create'];
     planner.problem(['secrets', id.name], `${problem}; run ${suggest(`secret ${verb} ${id.name} ${flags}`)}`);
-  }
-}
-
-/** A canary that has ended still holds its version, and with it the function and that version's environment. */
-async function deleteEndedCanaries(api: Api, kind: 'function' | 'environment', id: ResourceId): Promise<void> {
-  for (const canary of await api.all('canary')) {
-    if (isUnderWay(canary)) continue;
-    const pin = inNamespaceOf(canary.metadata, canary.function);
-    const held = kind === 'function' ? pin : (await api.find('function', pin, pin.uid))?.environment;
-    if (held?.name === id.name) await api.delete('canary', canary.metadata);
   }
 }
 
@@ -64,7 +55,12 @@ export async function makePlan(planner: Planner): Promise<Step[]> {
     steps.push(...(special ?? (await planResources(planner, kind)).map(({ step }) => step)));
   }
   for (const kind of DECLARED_KINDS.toReversed()) {
-    steps.push(...planner.pruned(kind).map(({ metadata }) => planDeletion(planner, kind, metadata)));
+    for (const item of planner.pruned(kind)) {
+      const deletion = planDeletion(planner, kind, item.metadata);
+      steps.push(
+        kind === 'environment' ? await pruneEnvironment(planner, item as View<typeof kind>, deletion) : deletion,
+      );
+    }
   }
   planner.checkOwnership();
   planner.manifest.file.check();

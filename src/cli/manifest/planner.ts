@@ -1,7 +1,7 @@
 import { hasCode } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
-import { idKey, type ResourceId } from '../../api/resources/identity.js';
-import { type Kind, KIND_NAMES, type View } from '../../api/resources/kinds.js';
+import { idKey, includesNamespace, isOpenTo, type ResourceId } from '../../api/resources/identity.js';
+import { type Kind, KIND_NAMES, KINDS, namespaceFor, type View } from '../../api/resources/kinds.js';
 import { Failure, fileProblem } from '../failure.js';
 import { type Difference, differences, writableFields } from '../fields.js';
 import { DECLARED_KINDS, nounOf, SECTIONS, TRIGGER_KINDS } from '../kinds.js';
@@ -14,7 +14,7 @@ import { type Entry, expandReferences, type Manifest, PROJECT_LABEL, STAND_IN_LA
 /** Plans need these kinds. The others are an admin's, or as many as the installation has teams. */
 const STATE_KINDS: Kind[] = [...DECLARED_KINDS, 'secret', 'canary'];
 
-type ServerState = { [K in Kind]: View<K>[] };
+export type ServerState = { [K in Kind]: View<K>[] };
 
 export interface Step {
   action: 'create' | 'update' | 'delete' | 'keep';
@@ -25,6 +25,10 @@ export interface Step {
   differences?: Difference[];
   /** The step starts the function's canary, or finds it under way. */
   canary?: boolean;
+  /** This part of the step goes before all other steps. */
+  runFirst?: () => Promise<unknown>;
+  /** The user is told these, in a dry run too. */
+  warnings?: string[];
   run?: () => Promise<unknown>;
 }
 
@@ -54,6 +58,8 @@ export class Planner {
     readonly manifest: Manifest,
     readonly state: ServerState,
     private readonly may: { prune?: boolean | undefined; adopt?: boolean | undefined },
+    /** Only an admin of the installation writes and prunes environments. */
+    readonly isAdmin: boolean,
   ) {}
 
   problem(path: Path, message: string): void {
@@ -66,7 +72,10 @@ export class Planner {
 
   /** Returns what the project created and the file no longer has. */
   orphans<K extends Kind>(kind: K): View<K>[] {
-    return this.labelled(kind, PROJECT_LABEL).filter(({ metadata }) => !this.declares(kind, metadata));
+    if (KINDS[kind].isShared && !this.isAdmin) return [];
+    return this.labelled(kind, PROJECT_LABEL).filter(
+      (item) => !this.declares(kind, item.metadata) && isOpenTo(item, this.api.namespace),
+    );
   }
 
   pruned<K extends Kind>(kind: K): View<K>[] {
@@ -80,8 +89,16 @@ export class Planner {
   }
 
   requireResource(kind: Kind, id: ResourceId, path: Path): void {
-    if (this.declares(kind, id) || this.untouched(kind).some(({ metadata }) => sameId(metadata, id))) return;
+    const { namespace } = this.api;
+    // A builder's secrets are in `default`, and the server checks them when the environment is written.
+    if (id.namespace !== namespaceFor(kind, namespace)) return;
     const what = `${nounOf(kind)} "${id.name}"`;
+    const found = this.declared(kind, id) ?? this.untouched(kind).find(({ metadata }) => sameId(metadata, id));
+    if (found && isOpenTo(found, namespace)) return;
+    if (found) {
+      this.problem(path, `the ${what} does not serve the namespace ${namespace}; an admin adds it to its namespaces`);
+      return;
+    }
     const hint = SECTIONS.has(kind) ? '' : `; make it with ${suggest(`${nounOf(kind)} create ${id.name}`)}`;
     this.problem(path, this.existing(kind, id) ? `--prune would delete the ${what}` : `there is no ${what}${hint}`);
   }
@@ -138,8 +155,14 @@ export class Planner {
   }
 
   private declares(kind: Kind, id: ResourceId): boolean {
-    const entries = kind === 'secret' ? this.manifest.secrets : this.manifest.entries[kind];
-    return entries.some((entry) => sameId(entry.id, id));
+    return this.declared(kind, id) !== undefined;
+  }
+
+  /** Returns what the file says about where a resource that it declares may be used. */
+  private declared(kind: Kind, id: ResourceId): { namespaces?: unknown[] } | undefined {
+    if (kind === 'secret') return this.manifest.secrets.some((secret) => sameId(secret.id, id)) ? {} : undefined;
+    const fields = this.manifest.entries[kind].find((entry) => sameId(entry.id, id))?.fields;
+    return fields && (Array.isArray(fields.namespaces) ? { namespaces: fields.namespaces } : {});
   }
 
   /** Gives the project's label only to what the file creates or adopts. */
@@ -154,8 +177,10 @@ export class Planner {
     if (label) labels[PROJECT_LABEL] = label;
     else Reflect.deleteProperty(labels, PROJECT_LABEL);
     if (!isForeign) return;
-    // Projects can share an environment that they agree on.
-    const agrees = differences(writableFields(kind, current), writableFields(kind, desired)).length === 0;
+    // Projects can share an environment that they agree on, and each adds its own namespace.
+    const widens = ({ field, before = [], after = [] }: Difference): boolean =>
+      field === 'namespaces' && (before as string[]).every((served) => includesNamespace(after as string[], served));
+    const agrees = differences(writableFields(kind, current), writableFields(kind, desired)).every(widens);
     if (kind === 'environment' && agrees) return;
     this.foreign.add(`the ${nounOf(kind)} "${name}" belongs to the project "${owner}"`);
   }

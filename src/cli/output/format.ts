@@ -1,3 +1,4 @@
+import type { Grant } from '../../api/resources/access.js';
 import { ALL_NAMESPACES } from '../../api/resources/identity.js';
 
 export const plural = (noun: string): string => `${noun.replace(/y$/, 'ie')}s`;
@@ -15,6 +16,9 @@ export function describeNamespaces(names: string[]): string {
   if (names.includes(ALL_NAMESPACES)) return 'every namespace';
   return names.length === 0 ? 'no namespace' : `the namespace${names.length > 1 ? 's' : ''} ${names.join(', ')}`;
 }
+
+export const describeGrants = (grants: Grant[]): string =>
+  grants.map(({ role, namespaces }) => `${role} in ${describeNamespaces(namespaces)}`).join('; ');
 
 /** Shows the flags that would give a secret these keys. */
 export const literalFlags = (keys: string[]): string => keys.map((key) => `--from-literal ${key}=...`).join(' ');

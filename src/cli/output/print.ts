@@ -16,7 +16,7 @@ export function formatTable(rows: string[][]): string {
 }
 
 /** Prints JSON or YAML if -o asks for it, and tells whether it did. */
-async function printData(command: Command, data: unknown): Promise<boolean> {
+export async function printData(command: Command, data: unknown): Promise<boolean> {
   const { output } = command.opts<{ output?: string }>();
   if (output !== 'json' && output !== 'yaml') return false;
   say(output === 'json' ? escapeControls(JSON.stringify(data, null, 2)) : (await toYaml(data)).trimEnd());

@@ -4,6 +4,7 @@ import { type Kind, KINDS } from '../../api/resources/kinds.js';
 import { badInput, EXIT, Failure, fileProblem } from '../failure.js';
 import { flagOfField } from '../flags/field-option.js';
 import { nounOf } from '../kinds.js';
+import { tokenVariable } from '../server/connect.js';
 import { suggest } from './suggest.js';
 import { note } from './terminal.js';
 
@@ -23,11 +24,19 @@ function kindReferredToBy(field: string): Kind | undefined {
   return references.find(([path]) => field.startsWith(path.replace(/\[.*/, '')))?.[1];
 }
 
+function tokenHint(command: Command | undefined): string {
+  if (tokenVariable() !== undefined) return 'FISSION_TOKEN is wrong, revoked or expired. Set it to a valid token.';
+  const server = command?.optsWithGlobals<{ server?: string }>().server;
+  return `Log in with "fission login${server === undefined ? '' : ` ${server}`}", or set FISSION_TOKEN.`;
+}
+
 function hintFor(error: PlatformError, command: Command | undefined): string | undefined {
   const group = command?.parent?.parent ? command.parent.name() : undefined;
   switch (error.code) {
     case 'unauthorized':
-      return "Set FISSION_TOKEN to the server's token.";
+      return tokenHint(command);
+    case 'forbidden':
+      return '"fission whoami" shows your rights, and -n names another namespace.';
     case 'unavailable':
       return error.cause
         ? 'Start the platform with "fission-bundle", or name a running one with --server or FISSION_URL.'

@@ -8,5 +8,7 @@ export function suggestNamespace(namespace: string, assumed = DEFAULT_NAMESPACE)
   flag = namespace === DEFAULT_NAMESPACE && assumed === DEFAULT_NAMESPACE ? '' : ` -n ${namespace}`;
 }
 
+export const commandLine = (words: string): string => `fission ${words}${flag}`;
+
 /** Returns a command for the user to run, in quotes. */
-export const suggest = (words: string): string => `"fission ${words}${flag}"`;
+export const suggest = (words: string): string => `"${commandLine(words)}"`;

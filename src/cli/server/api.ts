@@ -1,28 +1,64 @@
 import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import type { Dispatcher } from 'undici';
 import { collectionPath, ControllerClient, resourcePath } from '../../api/clients/controller-client.js';
 import type { RequestOptions } from '../../api/clients/http-client.js';
-import { hasCode } from '../../api/errors.js';
+import { hasCode, PlatformError } from '../../api/errors.js';
+import { HEADER } from '../../api/headers.js';
 import type { JsonObject } from '../../api/json.js';
 import type { LogLine } from '../../api/protocol/observations.js';
+import { hasRole, type Identity } from '../../api/resources/access.js';
 import { DEFAULT_NAMESPACE, installationId, type ResourceId } from '../../api/resources/identity.js';
 import { type Kind, namespaceFor, type View, type WriteResult } from '../../api/resources/kinds.js';
 import { namespaceUrl } from '../../api/routing/route-summary.js';
 import { badInput, Failure } from '../failure.js';
 import { nounOf } from '../kinds.js';
+import { describeGrants } from '../output/format.js';
 import { suggest } from '../output/suggest.js';
+
+/** Gives the token for the next request. If the server has just `refused` one, it may give a newer one. */
+export type TokenSource = (refused?: string) => Promise<string> | string | undefined;
 
 /** This client works in one namespace, and adds the requests that only the CLI makes. */
 export class Api extends ControllerClient {
   constructor(
     url: string,
-    private readonly credential?: string,
+    private readonly tokens: TokenSource = () => undefined,
     readonly namespace = DEFAULT_NAMESPACE,
   ) {
-    super(url, credential);
+    super(url);
+  }
+
+  /** A provider's token can be refused before its end, as when its key is withdrawn, so a newer one gets one try. */
+  override async raw(path: string, options: RequestOptions = {}): Promise<Dispatcher.ResponseData> {
+    const send = (token: string | undefined): Promise<Dispatcher.ResponseData> =>
+      super.raw(path, {
+        ...options,
+        headers: { ...(token && { authorization: `Bearer ${token}` }), ...options.headers },
+      });
+    const token = await this.tokens();
+    const response = await send(token);
+    if (response.headers[HEADER.error] !== 'unauthorized' || options.body instanceof Readable) return response;
+    const newer = await this.tokens(token);
+    if (newer === token) return response;
+    await response.body.dump();
+    return send(newer);
+  }
+
+  identity(): Promise<Identity> {
+    return this.json('/v1/whoami');
+  }
+
+  /** A viewer reads variables and code as hidden, so a command that compares or copies them must not go on. */
+  async requireDeployer(action: string): Promise<Identity> {
+    const identity = await this.identity();
+    if (hasRole(identity.grants, 'deployer', this.namespace)) return identity;
+    const need = `${action} needs the role deployer in the namespace ${this.namespace}`;
+    throw new PlatformError('forbidden', `${need}, and "${identity.name}" is ${describeGrants(identity.grants)}.`);
   }
 
   inNamespace(namespace: string): Api {
-    return new Api(this.url, this.credential, namespace);
+    return new Api(this.url, this.tokens, namespace);
   }
 
   /** Every name on a command line becomes an id here. */

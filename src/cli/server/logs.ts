@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PlatformError } from '../../api/errors.js';
+import { hasCode, PlatformError } from '../../api/errors.js';
 import type { LogLine } from '../../api/protocol/observations.js';
 import type { ResourceId } from '../../api/resources/identity.js';
+import { Failure } from '../failure.js';
 import { escapeControls, note, say } from '../output/terminal.js';
 import type { Api } from './api.js';
 import { isOutage } from './retry.js';
@@ -24,21 +25,36 @@ export async function* followLog(
   signal?: AbortSignal,
 ): AsyncGenerator<LogLine> {
   let shown: string[] = [];
+  const startedAt = new Date().toISOString();
+  let firstTime: string | undefined;
   for (let attempt = 0, lost = false; !signal?.aborted; attempt++) {
     const repeats = new Set(shown);
+    // A stream ends with each of a provider's tokens, and a short tail would miss what is logged before the next.
+    const query = { follow: true, tail: attempt === 0 ? tail : undefined };
+    const since = attempt === 0 || tail === undefined ? '' : (firstTime ?? startedAt);
     try {
-      for await (const line of api.logLines(id, 'logs', { query: { follow: true, tail }, signal })) {
+      for await (const line of api.logLines(id, 'logs', { query, signal })) {
         lost = false;
         const key = JSON.stringify(line);
-        if (repeats.has(key)) continue;
+        if (repeats.has(key) || line.time < since) continue;
+        firstTime ??= line.time;
         if (shown.push(key) > 2 * REMEMBERED_LINES) shown = shown.slice(-REMEMBERED_LINES);
         yield line;
       }
     } catch (error) {
       if (signal?.aborted) return;
       const isTransient = attempt > 0 && isOutage(error);
-      if (error instanceof PlatformError && !isTransient) throw error;
-      if (!lost) note('The log was cut off. Reconnecting...', 'dim');
+      if (attempt > 0 && hasCode(error, 'unauthorized', 'forbidden'))
+        throw new PlatformError(
+          error.code,
+          `The log has ended, since access was revoked or has expired. ${error.message}`,
+        );
+      if (error instanceof Failure || (error instanceof PlatformError && !isTransient)) throw error;
+      if (!lost)
+        note(
+          `The log was cut off. ${error instanceof PlatformError ? `${error.message}\n` : ''}Reconnecting...`,
+          'dim',
+        );
       lost = true;
     }
     await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);

@@ -7,7 +7,11 @@ const LONGEST_PAUSE_MS = 500;
 const LONGEST_OUTAGE_MS = 60_000;
 
 export const isConflict = (error: unknown): error is PlatformError =>
-  hasCode(error, 'already_exists', 'route_conflict');
+  hasCode(error, 'already_exists', 'route_conflict', 'version_mismatch');
+
+/** These headers make a write fail if another has come in between, so that it undoes nothing that it has not seen. */
+export const ifUnchanged = (stored: { metadata: { uid: string } } | undefined): Record<string, string> =>
+  stored ? { 'if-match': `"${stored.metadata.uid}"` } : {};
 
 export const isOutage = (error: unknown): boolean => hasCode(error, 'unavailable', 'store_unavailable');
 
