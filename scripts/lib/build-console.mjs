@@ -8,6 +8,7 @@ export function buildConsole(source, dist) {
     outdir: path.join(dist, 'console'),
     loader: { '.html': 'copy', '.svg': 'copy' },
     bundle: true,
+    splitting: true,
     minify: true,
     format: 'esm',
     target: 'es2022',

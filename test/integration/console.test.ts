@@ -32,7 +32,7 @@ describeInBrowser('the console', () => {
     await tab.page.goto(platform.target.controllerUrl);
     await tab.page.getByLabel('Token').fill('wrong');
     await button('Sign in').click();
-    await sees('The token is wrong.');
+    await sees(/token is wrong/);
     await tab.shoot('sign-in');
     await tab.page.getByLabel('Token').fill(TOKEN);
     await button('Sign in').click();
@@ -45,7 +45,7 @@ describeInBrowser('the console', () => {
   test('creates, calls, redeploys, follows logs, compares, rolls back and deletes', async () => {
     await open();
     await link('New function').click();
-    await tab.page.getByLabel('Name').fill('greeter');
+    await tab.page.getByLabel('Name', { exact: true }).fill('greeter');
     await tab.shoot('new');
     await button('Deploy').click();
     await tab.page.getByLabel('Path and query').fill('/?name=console');

@@ -1,31 +1,54 @@
 import createClient from 'openapi-fetch';
 import { PlatformError, type Problem } from '../../api/errors.js';
 import { HEADER } from '../../api/headers.js';
+import { inNamespace } from './namespace.js';
 import type { paths } from './schema.generated.js';
 import { session } from './session.js';
 
 /** The URL is relative to the page, so that a proxy may serve the controller below a path. */
 export const BASE_URL = new URL('..', document.baseURI).href.replace(/\/$/, '');
 
-/** Sends a request with the token, and gives the answer whatever its status. */
-export async function send(request: Request, token = session.token): Promise<Response> {
-  if (token) request.headers.set('authorization', `Bearer ${token}`);
+async function sendWith(token: string | undefined, url: string, init: RequestInit): Promise<Response> {
+  const headers = new Headers(init.headers);
+  if (token) headers.set('authorization', `Bearer ${token}`);
   try {
-    const response = await fetch(request);
-    if (response.headers.get(HEADER.error) === 'unauthorized') session.signOut();
-    return response;
+    return await fetch(inNamespace(url), { ...init, headers });
   } catch (cause) {
-    throw request.signal.aborted
+    throw init.signal?.aborted
       ? cause
       : new PlatformError('unavailable', 'The controller is not answering.', { cause });
   }
 }
 
-export async function sendChecked(request: Request, token?: string): Promise<Response> {
-  const response = await send(request, token);
+const isRefused = (response: Response): boolean => response.headers.get(HEADER.error) === 'unauthorized';
+
+/** Sends a request with the token and the namespace, and gives the answer whatever its status. */
+export async function send(request: Request): Promise<Response> {
+  const { url, method, headers, signal, redirect, cache } = request;
+  const content = await request.blob();
+  const init = { method, headers, signal, redirect, cache, body: content.size > 0 ? content : undefined };
+  let token = await session.token();
+  let response = await sendWith(token, url, init);
+  // A provider's token can be refused before its end, as when its key is withdrawn, so a newer one gets one try.
+  const newer = isRefused(response) ? await session.token(token) : token;
+  if (newer !== token) response = await sendWith((token = newer), url, init);
+  if (isRefused(response) && !session.locked && token === session.credential?.token) {
+    session.lock(token && new Error('Your session has ended, since its token was revoked or has expired.'));
+  }
+  return response;
+}
+
+async function checked(response: Response): Promise<Response> {
   if (response.ok) return response;
   if (response.headers.has(HEADER.error)) throw PlatformError.fromProblem((await response.json()) as Problem);
   throw new PlatformError('unavailable', `The controller answered ${response.status} ${response.statusText}.`);
+}
+
+export const sendChecked = async (request: Request): Promise<Response> => checked(await send(request));
+
+/** Throws unless the server takes this token. */
+export async function checkToken(token: string): Promise<void> {
+  await checked(await sendWith(token, `${BASE_URL}/v1/whoami`, {}));
 }
 
 export const api = createClient<paths>({ baseUrl: BASE_URL, fetch: sendChecked });

@@ -1,6 +1,9 @@
+import { describeGuards, namespaceUrl } from '../../api/routing/route-summary.js';
 import type { RouteView, TimerView } from '../api/client.js';
 import { targetsOf } from '../api/functions.js';
+import { currentNamespace } from '../api/namespace.js';
 import { shortUid } from '../format.js';
+import { useHosts } from '../hooks/use-access.js';
 import { href } from '../hooks/use-location.js';
 import { useGet } from '../hooks/use-query.js';
 import { Badge, When } from './basics.js';
@@ -18,11 +21,13 @@ function Target({ name, uid, percent = 100 }: { name: string; uid?: string; perc
 }
 
 function Address({ route: { host = '', urlpattern }, routerUrl }: { route: RouteView; routerUrl?: string }) {
+  const hosts = useHosts();
+  const base = routerUrl && namespaceUrl(routerUrl, currentNamespace(), host ? [host] : hosts);
   const path = urlpattern.replace(/\*$/, '');
   const text = <code>{host + urlpattern}</code>;
-  if (!routerUrl || host || path.includes('{')) return text;
+  if (!base || path.includes('{')) return text;
   return (
-    <a href={routerUrl + path} target="_blank" rel="noreferrer">
+    <a href={base + path} target="_blank" rel="noreferrer">
       {text}
     </a>
   );
@@ -33,6 +38,14 @@ export function RouteTable({ routes }: { routes: RouteView[] }) {
   const columns = {
     Route: (route: RouteView) => <Address route={route} routerUrl={info?.routerUrl} />,
     Methods: ({ methods }: RouteView) => (methods?.length ? methods.join(', ') : 'any'),
+    Guards: (route: RouteView) => (
+      <>
+        {!route.auth && <div class="muted">open to anyone</div>}
+        {describeGuards(route).map((text) => (
+          <div key={text}>{text}</div>
+        ))}
+      </>
+    ),
     Function: (route: RouteView) => targetsOf(route).map((target, index) => <Target key={index} {...target} />),
     Name: (route: RouteView) => <span class="muted">{route.metadata.name}</span>,
   };

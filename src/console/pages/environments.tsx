@@ -1,11 +1,17 @@
+import { isOpenTo } from '../../api/resources/identity.js';
 import type { EnvironmentView } from '../api/client.js';
+import { currentNamespace } from '../api/namespace.js';
 import { Card } from '../components/basics.js';
 import { PoolMeter } from '../components/pool-meter.js';
 import { Empty, Loaded } from '../components/states.js';
 import { byName, Table } from '../components/table.js';
-import { SLOW_MS, useGet } from '../hooks/use-query.js';
+import { type Query, SLOW_MS, useGet } from '../hooks/use-query.js';
 
-export const useEnvironments = () => useGet('/v1/environments', SLOW_MS);
+/** Gives those that the namespace may use. */
+export function useEnvironments(): Query<EnvironmentView[]> {
+  const query = useGet('/v1/environments', SLOW_MS);
+  return { ...query, data: query.data?.filter((environment) => isOpenTo(environment, currentNamespace())) };
+}
 
 const COLUMNS = {
   Name: ({ metadata }: EnvironmentView) => <span class="name">{metadata.name}</span>,

@@ -1,10 +1,12 @@
 import { useState } from 'preact/hooks';
 import { api, body, type FunctionView } from '../api/client.js';
 import { targetsOf } from '../api/functions.js';
+import { currentNamespace } from '../api/namespace.js';
 import { Badge, Card, Filter, When } from '../components/basics.js';
 import { Empty, Loaded } from '../components/states.js';
 import { byName, Table } from '../components/table.js';
 import { formatBytes } from '../format.js';
+import { useMayDeploy } from '../hooks/use-access.js';
 import { href } from '../hooks/use-location.js';
 import { SLOW_MS, useQuery } from '../hooks/use-query.js';
 
@@ -40,6 +42,7 @@ const COLUMNS = {
 export function FunctionsPage() {
   const query = useQuery('functions', loadRows, SLOW_MS);
   const [filter, setFilter] = useState('');
+  const mayDeploy = useMayDeploy();
   const wanted = filter.trim().toLowerCase();
   const matches = (row: Row) =>
     [row.metadata.name, ...row.patterns].some((text) => text.toLowerCase().includes(wanted));
@@ -47,7 +50,12 @@ export function FunctionsPage() {
     <Empty title="Nothing matches the filter" />
   ) : (
     <Empty title="No functions yet">
-      <a href={href('new')}>Write one here</a>, or run <code>fission deploy hello.js --url /hello</code>.
+      {mayDeploy && (
+        <>
+          <a href={href('new')}>Write one here</a>, or run{' '}
+          <code>fission deploy hello.js --url /hello -n {currentNamespace()}</code>.
+        </>
+      )}
     </Empty>
   );
   return (
@@ -55,9 +63,11 @@ export function FunctionsPage() {
       <div class="heading">
         <h1>Functions</h1>
         <Filter placeholder="Filter by name or route" onChange={setFilter} />
-        <a class="button primary" href={href('new')}>
-          New function
-        </a>
+        {mayDeploy && (
+          <a class="button primary" href={href('new')}>
+            New function
+          </a>
+        )}
       </div>
       <Card>
         <Loaded query={query}>

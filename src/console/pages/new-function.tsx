@@ -2,10 +2,12 @@ import { useRef, useState } from 'preact/hooks';
 import { DEFAULT_RUNTIME, RUNTIMES, stockRuntime } from '../../api/runtimes/index.js';
 import { api, body, type EnvironmentView } from '../api/client.js';
 import { untilReady } from '../api/functions.js';
+import { ForDeployers } from '../components/account.js';
 import { Field, Form } from '../components/basics.js';
 import { Editor } from '../components/editor.js';
 import { Failure, Loaded } from '../components/states.js';
 import { byName } from '../components/table.js';
+import { useMayDeploy } from '../hooks/use-access.js';
 import { useAction } from '../hooks/use-action.js';
 import { useFocus } from '../hooks/use-focus.js';
 import { navigate } from '../hooks/use-location.js';
@@ -88,12 +90,14 @@ function NewFunctionForm({ environments }: { environments: EnvironmentView[] }) 
 }
 
 export function NewFunctionPage() {
+  const query = useEnvironments();
+  if (!useMayDeploy()) return <ForDeployers title="You cannot create functions here" />;
   return (
     <>
       <div class="heading">
         <h1>New function</h1>
       </div>
-      <Loaded query={useEnvironments()}>{(environments) => <NewFunctionForm environments={environments} />}</Loaded>
+      <Loaded query={query}>{(environments) => <NewFunctionForm environments={environments} />}</Loaded>
     </>
   );
 }

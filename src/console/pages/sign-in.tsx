@@ -1,23 +1,36 @@
 import { useState } from 'preact/hooks';
-import { BASE_URL, sendChecked } from '../api/client.js';
+import { isTokenText, type ProviderClient } from '../../api/login/credential.js';
+import { checkToken } from '../api/client.js';
 import { session } from '../api/session.js';
 import { Field, Form } from '../components/basics.js';
 import { Failure } from '../components/states.js';
 import { useAction } from '../hooks/use-action.js';
 import { useFocus } from '../hooks/use-focus.js';
+import { useGet } from '../hooks/use-query.js';
 
 export function SignInPage() {
   const [token, setToken] = useState('');
-  const signIn = useAction(async () => {
+  const provider = useGet('/v1/login').data?.oidc;
+  const signIn = useAction(async (at?: ProviderClient) => {
+    if (at) return (await import('../api/provider-sign-in.js')).startSignIn(at);
     const given = token.trim();
-    if (!/^[\x21-\x7e]+$/.test(given)) throw new Error('A token has only printable ASCII characters, and no spaces.');
-    await sendChecked(new Request(`${BASE_URL}/v1/info`), given);
-    session.signIn(given);
+    if (!isTokenText(given)) throw new Error('A token has only printable ASCII characters, and no spaces.');
+    await checkToken(given);
+    session.signIn({ token: given });
   });
   return (
-    <Form layout="card sign-in stack" onSubmit={signIn.run}>
+    <Form layout="card sign-in stack" onSubmit={() => signIn.run()}>
       <h1>Sign in</h1>
-      <p class="muted">This server asks for its API token. It is kept until you close this tab.</p>
+      <Failure error={signIn.state === 'idle' ? session.problem : signIn.error} />
+      {provider && (
+        <button type="button" class="primary" onClick={() => signIn.run(provider)}>
+          Sign in with {new URL(provider.issuer).host}
+        </button>
+      )}
+      <p class="muted">
+        {provider ? 'Or use an API token.' : 'This server asks for an API token.'} You stay signed in until you close
+        this tab.
+      </p>
       <Field label="Token">
         <input
           type="password"
@@ -27,8 +40,7 @@ export function SignInPage() {
           onInput={(event) => setToken(event.currentTarget.value)}
         />
       </Field>
-      <Failure error={signIn.error} />
-      <button class="primary">Sign in</button>
+      <button class={provider ? undefined : 'primary'}>Sign in</button>
     </Form>
   );
 }

@@ -32,6 +32,6 @@ export const role: RoleDefinition = {
     measureRequests(fastify, app.get(Metrics).registry, app.get(OpenStreams));
     await acceptBodies(app, config);
     serveOpenApi(app);
-    serveConsole(app);
+    serveConsole(app, config.oidcIssuer);
   },
 };

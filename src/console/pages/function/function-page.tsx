@@ -1,10 +1,13 @@
 import { hasCode } from '../../../api/errors.js';
+import { HIDDEN } from '../../../api/resources/access.js';
 import { api } from '../../api/client.js';
 import { getFunction } from '../../api/functions.js';
-import { Badge, When } from '../../components/basics.js';
+import { ForDeployers } from '../../components/account.js';
+import { Badge, Card, When } from '../../components/basics.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { Empty, Failure, Loaded } from '../../components/states.js';
 import { shortUid } from '../../format.js';
+import { useMayDeploy } from '../../hooks/use-access.js';
 import { useAction } from '../../hooks/use-action.js';
 import { href, navigate } from '../../hooks/use-location.js';
 import { LIVE_MS, useQuery } from '../../hooks/use-query.js';
@@ -19,9 +22,16 @@ const TABS = { overview: 'Overview', code: 'Code', logs: 'Logs', versions: 'Vers
 
 function Tab({ tab, ...props }: TabProps & { tab: string }) {
   const { name } = props.current.metadata;
+  const mayDeploy = useMayDeploy();
   if (tab === 'logs') return <LogPanel name={name} />;
   if (tab === 'versions') return <Versions {...props} />;
   if (tab !== 'code') return <Overview current={props.current} />;
+  if (!mayDeploy)
+    return (
+      <Card>
+        <ForDeployers title="You cannot read, edit or call this function" />
+      </Card>
+    );
   return (
     <div class="columns wide-first">
       <CodePanel {...props} />
@@ -32,6 +42,7 @@ function Tab({ tab, ...props }: TabProps & { tab: string }) {
 
 export function FunctionPage({ name, tab = 'overview' }: { name: string; tab?: string }) {
   const query = useQuery(name, (signal) => getFunction(name, undefined, signal), LIVE_MS);
+  const mayDeploy = useMayDeploy();
   const remove = useAction(async () => {
     await api.DELETE('/v1/functions/{name}', { params: { path: { name }, query: { cascade: true } } });
     drafts.delete(name);
@@ -56,11 +67,13 @@ export function FunctionPage({ name, tab = 'overview' }: { name: string; tab?: s
               {current.environment.name} · <code>{shortUid(current.metadata.uid)}</code> · deployed{' '}
               <When time={current.metadata.createdAt} />
             </span>
-            <ConfirmButton
-              label="Delete"
-              question={`Delete ${name}, with all its versions and triggers?`}
-              onConfirm={remove.run}
-            />
+            {mayDeploy && (
+              <ConfirmButton
+                label="Delete"
+                question={`Delete ${name}, with all its versions and triggers?`}
+                onConfirm={remove.run}
+              />
+            )}
           </div>
           <nav class="tabs" aria-label="Function">
             {Object.entries(TABS).map(([key, label]) => (
@@ -69,7 +82,12 @@ export function FunctionPage({ name, tab = 'overview' }: { name: string; tab?: s
               </a>
             ))}
           </nav>
-          <Failure error={remove.error ?? current.error} />
+          <Failure
+            error={
+              remove.error ??
+              (current.error === HIDDEN ? 'This version failed. A deployer can see why.' : current.error)
+            }
+          />
           <Tab tab={tab} current={current} onChange={query.reload} />
         </>
       )}

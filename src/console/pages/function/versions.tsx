@@ -1,11 +1,13 @@
 import { useState } from 'preact/hooks';
 import { api, body, type FunctionView } from '../../api/client.js';
 import { getSource, untilReady } from '../../api/functions.js';
+import { ForDeployers } from '../../components/account.js';
 import { Badge, Card, When } from '../../components/basics.js';
 import { Difference } from '../../components/editor.js';
 import { Empty, Failure, Loaded } from '../../components/states.js';
 import { Table } from '../../components/table.js';
 import { formatBytes, shortUid } from '../../format.js';
+import { useMayDeploy } from '../../hooks/use-access.js';
 import { useAction } from '../../hooks/use-action.js';
 import { LIVE_MS, useGet, useQuery } from '../../hooks/use-query.js';
 import type { TabProps } from './tab-props.js';
@@ -17,15 +19,17 @@ function settingsOf({ metadata, size, sha256, status, error, liveUid, ...setting
 }
 
 function Comparison({ before, after }: { before: FunctionView; after: FunctionView }) {
-  const sources = useQuery(uidOf(before) + uidOf(after), (signal) =>
-    Promise.all([getSource(before, signal), getSource(after, signal)]),
+  const mayDeploy = useMayDeploy();
+  const sources = useQuery(uidOf(before) + uidOf(after), async (signal) =>
+    mayDeploy ? Promise.all([getSource(before, signal), getSource(after, signal)]) : ([null, null] as const),
   );
   const sameCode = before.sha256 === after.sha256;
   const sameSettings = settingsOf(before) === settingsOf(after);
   return (
     <Card title={`Changes from ${shortUid(uidOf(before))} to ${shortUid(uidOf(after))}`}>
-      {sameCode && sameSettings && <Empty title="These versions are equal" />}
-      {!sameCode && (
+      {!mayDeploy && <ForDeployers title="You cannot compare code, or the values of variables" />}
+      {mayDeploy && sameCode && sameSettings && <Empty title="These versions are equal" />}
+      {mayDeploy && !sameCode && (
         <Loaded query={sources}>
           {([from, to]) =>
             from === null || to === null ? (
@@ -51,6 +55,7 @@ function Comparison({ before, after }: { before: FunctionView; after: FunctionVi
 export function Versions({ current, onChange }: TabProps) {
   const { name } = current.metadata;
   const query = useGet('/v1/functions/{name}/versions', LIVE_MS, name);
+  const mayDeploy = useMayDeploy();
   const versions = query.data?.toReversed() ?? [];
   const [picked, setPicked] = useState<{ from?: string; to?: string }>({});
   const rollBack = useAction(async (uid: string) => {
@@ -89,6 +94,7 @@ export function Versions({ current, onChange }: TabProps) {
     From: picker('from'),
     To: picker('to'),
     Action: (version: FunctionView) =>
+      mayDeploy &&
       version.status === 'ready' &&
       !isLive(version) && (
         <button
