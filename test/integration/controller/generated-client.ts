@@ -2,8 +2,8 @@
 import type { components, paths } from 'fission-api';
 import createClient from 'openapi-fetch';
 
-export async function deployAndCall(baseUrl: string) {
-  const client = createClient<paths>({ baseUrl });
+export async function deployAndCall(baseUrl: string, headers: Record<string, string>) {
+  const client = createClient<paths>({ baseUrl, headers });
   const params = { path: { name: 'typed' } };
   await client.POST('/v1/functions', {
     body: {

@@ -10,7 +10,7 @@ import { usePrivatePlatform } from '../../support/platform.js';
 import { useScratch, writeFiles } from '../../support/scratch.js';
 import { deployAndCall } from './generated-client.js';
 
-const platform = usePrivatePlatform();
+const platform = usePrivatePlatform({ flags: { token: 'test-token' } });
 const scratch = useScratch();
 const specFile = path.join(root, 'openapi', 'openapi.json');
 const spec = JSON.parse(readFileSync(specFile, 'utf8'));
@@ -81,6 +81,6 @@ test('a client generated from the spec type-checks and works', async () => {
   writeFiles(scratch(), { 'tsconfig.json': JSON.stringify({ compilerOptions, files }) });
   await run('typescript/bin/tsc', '-p', scratch());
 
-  const outcome = await deployAndCall(platform.target.controllerUrl);
+  const outcome = await deployAndCall(platform.target.controllerUrl, platform.authorization);
   expect(outcome).toEqual({ answer: 'typed', status: 'ready', timeout: 60, refused: ['urlpattern'] });
 });

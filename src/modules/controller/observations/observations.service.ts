@@ -10,6 +10,7 @@ import { Peers } from '../peers/peers.js';
 import type { LogQuery } from './observation-schemas.js';
 
 const TIMEOUT_MS = 4000;
+const CUT: unknown[] = ['ECONNRESET', 'UND_ERR_SOCKET'];
 
 @Injectable()
 export class ObservationsService {
@@ -23,8 +24,13 @@ export class ObservationsService {
   /** A pool serves many namespaces, so its answer is read here, to be cut down for its reader. */
   async pool(id: ResourceId): Promise<PoolInfo> {
     await this.resources.get(keyOf('environment', id));
-    const options = { repeatable: true, timeoutMs: TIMEOUT_MS };
-    return this.peers.poolManager.json(resourcePath('environment', id, '/pool'), options);
+    const read = (): Promise<PoolInfo> =>
+      this.peers.poolManager.json(resourcePath('environment', id, '/pool'), { timeoutMs: TIMEOUT_MS });
+    return read().catch((error: unknown) => {
+      // A hand-over between pool managers cuts connections.
+      if (CUT.includes(((error as Error).cause as NodeJS.ErrnoException | undefined)?.code)) return read();
+      throw error;
+    });
   }
 
   /** Has the pool manager answer a request about a function that exists. It serves the same paths. */

@@ -11,9 +11,12 @@ import { flagName } from '../../platform/config/options/index.js';
 import { ResourceStore } from '../../storage/resources/resource-store.js';
 import { FairShare } from '../http/fair-share.js';
 import { SMALL_FILE_BYTES, SmallFiles } from './small-files.js';
+import { Turns } from './turns.js';
 import { Upload } from './upload.js';
 
 const MAX_AT_ONCE = 512;
+/** This many keep every thread busy. The rest wait here, where they are not ahead of another namespace's. */
+const MAX_INSPECTING = 4;
 
 type Content = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 type Limit = 'maxUploadBytes' | 'maxUnpackedBytes';
@@ -27,6 +30,7 @@ export class Uploads implements OnApplicationShutdown {
   private readonly folder: string;
   private readonly threads = new FileThreads('deploy');
   private readonly places = new FairShare(MAX_AT_ONCE, 'uploads', 1);
+  private readonly inspections = new Turns(MAX_INSPECTING);
   private readonly active = new Set<string>();
 
   constructor(
@@ -48,7 +52,12 @@ export class Uploads implements OnApplicationShutdown {
         names.push(name);
         this.active.add(name);
         const file = path.join(this.folder, name);
-        const upload = new Upload(file, await this.spool(file, content, limit), this.inspect, this.resources);
+        const upload = new Upload(
+          file,
+          await this.spool(file, content, limit),
+          this.inspector(namespace),
+          this.resources,
+        );
         uploads.push(upload);
         return upload;
       });
@@ -92,8 +101,13 @@ export class Uploads implements OnApplicationShutdown {
   }
 
   /** Reading an archive through takes seconds, and the router may be serving calls on this thread. */
-  private readonly inspect = (file: string, filename: string | undefined): Promise<CodeInspection> =>
-    inspectCode(file, filename, (format) => this.threads.run('inspectArchive', { file, format, limits: this.limits }));
+  private inspector(namespace: string): (file: string, filename: string | undefined) => Promise<CodeInspection> {
+    const { inspections, threads, limits } = this;
+    return (file, filename) =>
+      inspectCode(file, filename, (format) =>
+        inspections.run(namespace, () => threads.run('inspectArchive', { file, format, limits })),
+      );
+  }
 
   private async spool(file: string, content: Content, limit: Limit): Promise<Checksum> {
     const hash = createHash('sha256');

@@ -29,16 +29,23 @@ export class EventFilter {
   }
 
   async *apply(events: AsyncIterable<WatchEvent>): AsyncGenerator<WatchEvent> {
+    const isReplica = this.reader.isPlatform && this.namespace === ALL_NAMESPACES;
     for await (const event of events) {
-      // A kind that a newer controller has stored is not in the table.
-      if (!Object.hasOwn(KINDS, event.kind)) continue;
-      if (!KINDS[event.kind].isShared && !includesNamespace([this.namespace], event.namespace)) continue;
-      const resource = visible(event.kind, event.resource as View<Kind>, this.reader);
-      const shown = resource && ({ ...event, resource } as WatchEvent);
-      if (shown && (await this.isOfEarlierNamespace(shown))) continue;
-      const next = event.kind === 'environment' ? this.track(event, shown) : shown;
-      if (next) yield next;
+      const shown = await this.show(event);
+      if (shown) yield shown;
+      // A role waits for revisions, so it learns of each one, even where it may not see the change.
+      else if (isReplica) yield { kind: event.kind, revision: event.revision } as WatchEvent;
     }
+  }
+
+  private async show(event: WatchEvent): Promise<WatchEvent | undefined> {
+    // A kind that a newer controller has stored is not in the table.
+    if (!Object.hasOwn(KINDS, event.kind)) return undefined;
+    if (!KINDS[event.kind].isShared && !includesNamespace([this.namespace], event.namespace)) return undefined;
+    const resource = visible(event.kind, event.resource as View<Kind>, this.reader);
+    const shown = resource && ({ ...event, resource } as WatchEvent);
+    if (shown && (await this.isOfEarlierNamespace(shown))) return undefined;
+    return event.kind === 'environment' ? this.track(event, shown) : shown;
   }
 
   /** To a reader whose namespaces an environment no longer serves, it has been deleted. */

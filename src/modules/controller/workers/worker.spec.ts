@@ -39,6 +39,15 @@ test('items take turns within the bound, and none is queued or run twice at once
   expect(worker.started).toEqual(['a', 'b', 'c', 'a']);
 });
 
+test("a group's backlog does not keep another group waiting", async () => {
+  worker.groupOf = (item) => item[0];
+  worker.items = ['a1', 'a2', 'a3', 'a4', 'a5', 'b1'];
+  await pass(100);
+  for (const item of ['a1', 'a2']) worker.ends.get(item)();
+  await pass(0);
+  expect(worker.started).toEqual(['a1', 'a2', 'a3', 'b1']);
+});
+
 test('a failure waits for the next round, and is logged unless it is to be expected', async () => {
   worker.items = ['a', 'b'];
   await pass(100);

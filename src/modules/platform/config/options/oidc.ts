@@ -20,7 +20,10 @@ const issuer: Parser<string> = {
   },
 };
 
-/** A value may hold any character, as the name of an LDAP group does, so an entry is known by its end. */
+/** Only a value like `cn=ops,dc=example` may hold commas. */
+const LDAP_NAME = /^\w+=[^,:]+(,\s*\w+=[^,:]+)+$/;
+
+/** A value may hold `=` and `:`, so an entry is known by its end. */
 const ENTRY = new RegExp(String.raw`\s*(.+?)=(${ROLE_NAMES.join('|')}):([^,=]+)(?:,|$)`, 'y');
 
 const roleMappings: Parser<RoleMapping[]> = {
@@ -31,8 +34,8 @@ const roleMappings: Parser<RoleMapping[]> = {
       ENTRY.lastIndex = 0;
       const [entry = '', value = '', role = '', list = ''] = ENTRY.exec(rest) ?? [];
       const namespaces = list.split('+').map((namespace) => namespace.trim());
-      // An entry with a misspelt role would otherwise become the start of the next one's value.
-      const isMisspelt = /=\w+(:[^,=]*)?,\s*[^,]*$/.test(value) && !/,\s*\w+=[^,]*$/.test(value);
+      // A misspelt entry would otherwise become the start of the next one's value.
+      const isMisspelt = value.includes(',') && !LDAP_NAME.test(value);
       if (isMisspelt || namespaces.some((namespace) => namespaceOrAll.problem(namespace))) {
         const form = `"developers=deployer:staging+test" or "operators=admin:*", with a role of ${ROLE_NAMES.join(', ')}`;
         throw new Error(`must list entries like ${form}, and cannot be read from "${rest.trim()}" on`);

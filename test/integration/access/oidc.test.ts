@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
-import { OidcProvider } from '../support/oidc.js';
-import { expectProblem, Platform, send } from '../support/platform.js';
-import { openWatch } from '../support/api.js';
-import { eventually } from '../support/wait.mjs';
-import { LoneController } from './controller/lone-controller.js';
+import { OidcProvider } from '../../support/oidc.js';
+import { expectProblem, Platform, send } from '../../support/platform.js';
+import { openWatch } from '../../support/api.js';
+import { eventually } from '../../support/wait.mjs';
+import { LoneController } from '../controller/lone-controller.js';
 
 const ROLES = 'operators=admin:*,developers=deployer:staging,support=viewer:staging+production';
 const controller = new LoneController();

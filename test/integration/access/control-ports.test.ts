@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expectProblem, send, usePrivatePlatform } from '../support/platform.js';
+import { expectProblem, send, usePrivatePlatform } from '../../support/platform.js';
 
 const CONTROL_PORTS = ['controllerUrl', 'poolmgrUrl', 'routerAdminUrl'] as const;
 
@@ -18,6 +18,12 @@ describe('without a token', () => {
     ]) {
       expectProblem(await send(url, { headers, json: {} }), 403, 'forbidden');
     }
+  });
+
+  test('no token can be made, since it would guard nothing', async () => {
+    const token = { metadata: { name: 'ci' }, role: 'viewer', namespaces: ['*'] };
+    expectProblem(await platform.api('POST', '/v1/tokens', token), 403, 'forbidden');
+    expect((await platform.api('GET', '/v1/login')).json).toEqual({ required: false });
   });
 
   test("the controller's own pages may call it, by either name", async () => {
