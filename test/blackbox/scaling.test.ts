@@ -85,7 +85,9 @@ test.concurrent("a function's calls are counted, and its series and instances go
       });
       return text.includes('fission_poolmgr_leader 1') && text;
     });
-  expect(await acting()).toContain(`fission_poolmgr_instances{function="${name}",state="serving"} 1`);
+  expect(await acting()).toContain(
+    `fission_poolmgr_instances{function_namespace="default",function="${name}",state="serving"} 1`,
+  );
   await platform.write('DELETE', `/v1/functions/${name}?cascade=true`);
   await eventually(async () => !(await acting()).includes(name));
 });

@@ -32,7 +32,8 @@ async function deploy(fields = {}, ...instances: any[]) {
   const fn = await platform.deploy(saying('unused'), fields);
   await syncRouter(platform, urls.routerAdmin);
   await offer(fn, ...instances);
-  const metric = (name: string) => routerMetric(urls.routerAdmin, `${name}{function="${fn.name}"}`);
+  const metric = (name: string) =>
+    routerMetric(urls.routerAdmin, `${name}{function_namespace="default",function="${fn.name}"}`);
   const queued = (count: number) => eventually(async () => (await metric('queue_depth')) === count);
   const call = (path = '', options: Request = {}) => send(urls.router + fn.path + path, options);
   return { ...fn, metric, queued, call };

@@ -140,7 +140,9 @@ test('two routers keep to the limits together, and one of them stops without fai
   const { socket } = await openSocket(router + chat.path);
   const socketClosed = once(socket, 'close');
   const last = Array.from({ length: 4 }, () => send(`${router}${path}?ms=1500`));
-  await eventually(async () => (await routerMetric(routerAdmin, `queue_depth{function="${name}"}`)) === 2);
+  await eventually(
+    async () => (await routerMetric(routerAdmin, `queue_depth{function_namespace="default",function="${name}"}`)) === 2,
+  );
   const exit = second.stop('SIGTERM');
   expect((await Promise.all(last)).map(({ status, headers }) => `${status} ${headers.connection}`)).toEqual(
     Array(4).fill('200 close'),
@@ -171,7 +173,7 @@ test("metrics count a function's calls, and go with the function", async () => {
   await Promise.all([platform.call(path), platform.call(`${path}/other`), platform.call(path, { body: 'x' })]);
   await platform.call(`/${name}-missing`);
   const scrape = async () => (await send(`${platform.target.routerAdminUrl}/metrics`)).text;
-  const label = `function="${name}"`;
+  const label = `function_namespace="default",function="${name}"`;
   await eventually(async () =>
     expect((await scrape()).split('\n')).toEqual(
       expect.arrayContaining([
@@ -204,7 +206,10 @@ test('with a collector named, a cold call shows its queueing, lookup, fetch, loa
   const [traceId, parentId] = ['0af7651916cd43dd8448eb211c80319c', 'b7ad6b7169203331'];
   const { text } = await send(router.urls.router + path, { headers: { traceparent: `00-${traceId}-${parentId}-01` } });
   await eventually(() =>
-    routerMetric(router.urls.routerAdmin, `cold_start_duration_seconds_count{function="${name}"}`).then(Boolean),
+    routerMetric(
+      router.urls.routerAdmin,
+      `cold_start_duration_seconds_count{function_namespace="default",function="${name}"}`,
+    ).then(Boolean),
   );
   // Stopping sends what is left.
   await router.stop();

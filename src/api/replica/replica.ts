@@ -51,6 +51,11 @@ export class Replica<K extends Kind> {
     return this.revision >= 0;
   }
 
+  /** While this is true, a change may stand for several that the watch has missed. */
+  get isListing(): boolean {
+    return this.listing !== undefined;
+  }
+
   all<P extends K>(kind: P): ReadonlyMap<IdKey, View<P>> {
     return this.items.get(kind) as Map<IdKey, View<P>>;
   }

@@ -9,6 +9,7 @@ import { Drainer } from './instances/drainer.js';
 import { Incidents } from './instances/incidents.js';
 import { Inventory } from './instances/inventory.js';
 import { Launcher } from './instances/launcher.js';
+import { NamespaceRoom } from './instances/namespace-room.js';
 import { Trials } from './instances/trials.js';
 import { Versions } from './instances/versions.js';
 import { FunctionLogs } from './logs/function-logs.js';
@@ -19,8 +20,10 @@ import { Capacity } from './scaling/capacity.js';
 import { Claims } from './scaling/claims.js';
 import { ControlLoop } from './scaling/control-loop.js';
 import { DemandMeter } from './scaling/demand-meter.js';
+import { Evictions } from './scaling/evictions.js';
 import { Lookups } from './scaling/lookups.js';
 import { PoolStatus } from './scaling/pool-status.js';
+import { Quotas } from './scaling/quotas.js';
 import { Reports } from './scaling/reports.js';
 import { FunctionStatistics } from './stats/function-statistics.js';
 import { PoolMetrics } from './stats/pool-metrics.js';
@@ -28,7 +31,7 @@ import { PoolMetrics } from './stats/pool-metrics.js';
 /** None of these providers opens a socket, so unit tests run them together on a fake backend, controller and clock. */
 export const CORE_PROVIDERS: Provider[] = [
   ...[Catalog, Reachability, RouterHub, genericPoolFactory, Pools],
-  ...[Versions, Launcher, Drainer, Incidents, Inventory, Adoption, Trials],
-  ...[Autoscaler, DemandMeter, Claims, Capacity, Lookups, Reports, ControlLoop, PoolStatus],
+  ...[Versions, NamespaceRoom, Launcher, Drainer, Incidents, Inventory, Adoption, Trials],
+  ...[Autoscaler, DemandMeter, Claims, Capacity, Quotas, Evictions, Lookups, Reports, ControlLoop, PoolStatus],
   ...[FunctionLogs, FunctionStatistics, PoolMetrics, Builder, BuildQueue, GenericPoolManager],
 ];

@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   constants,
   copyFileSync,
   linkSync,
@@ -102,5 +103,12 @@ export function measureTree(folder: string): number {
 }
 
 export function removeTree(folder: string): void {
-  rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  try {
+    remove();
+  } catch {
+    // Go leaves the folders of its modules read-only.
+    for (const { name, entry } of walkTree(folder)) if (entry.isDirectory()) chmodSync(path.join(folder, name), 0o700);
+    remove();
+  }
 }

@@ -42,7 +42,9 @@ test('code that hangs while loading holds one instance, fails, and leaves the re
   await logLine(platform, hung.name, /did not finish loading within 3 s/);
   await untilInstances(platform, hung.name, 0);
   const { text } = await send(`${platform.target.poolmgrUrl}/metrics`);
-  expect(text).toContain(`fission_poolmgr_load_failures_total{function="${hung.name}"} 1\n`);
+  expect(text).toContain(
+    `fission_poolmgr_load_failures_total{function_namespace="default",function="${hung.name}"} 1\n`,
+  );
 });
 
 test('a server that ignores $PORT fails within the time for a load, with what it wrote', async () => {

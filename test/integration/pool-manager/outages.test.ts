@@ -51,7 +51,9 @@ describeWith('etcd', 'outages', () => {
     // The series may begin only with the router's next report.
     await eventually(async () => {
       const { text } = await send(`${platform.target.poolmgrUrl}/metrics`);
-      expect(text).toContain(`fission_poolmgr_load_failures_total{function="${cold.name}"} 0`);
+      expect(text).toContain(
+        `fission_poolmgr_load_failures_total{function_namespace="default",function="${cold.name}"} 0`,
+      );
     });
   });
 

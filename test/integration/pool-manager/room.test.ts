@@ -71,7 +71,11 @@ test('queued calls with large bodies leave the queue when their callers hang up,
   const { name, path } = await platform.deploy(code, { requestsPerInstance: 1, maxInstances: 1 });
   const depth = (count) =>
     eventually(
-      async () => (await routerMetric(platform.target.routerAdminUrl, `queue_depth{function="${name}"}`)) === count,
+      async () =>
+        (await routerMetric(
+          platform.target.routerAdminUrl,
+          `queue_depth{function_namespace="default",function="${name}"}`,
+        )) === count,
       { timeoutMs: 10_000 },
     );
   const first = platform.call(path);

@@ -13,8 +13,12 @@ export interface Family {
 /** `labels` is the text between the braces. Only the samples of a histogram have a suffix. */
 export type Sample = [labels: string, value: number, suffix?: '_bucket' | '_sum' | '_count'];
 
-/** Returns the labels that identify a resource. Names are DNS labels, so they need no escaping. */
-export const labelsOf = (kind: 'function' | 'environment', { name }: ResourceId): string => `${kind}="${name}"`;
+/**
+ * Returns the labels that identify a function. Names are DNS labels, so they need no escaping. A label `namespace`
+ * would clash with the one in which Prometheus records a target's Kubernetes namespace.
+ */
+export const functionLabels = ({ namespace, name }: ResourceId): string =>
+  `function_namespace="${namespace}",function="${name}"`;
 
 /** Renders one metric family in Prometheus's text format, in pieces. */
 export async function* renderFamily({ name, type, help }: Family, samples: Iterable<Sample>): AsyncGenerator<string> {

@@ -66,6 +66,11 @@ export interface BuildOrder extends PendingVersion {
   output(line: Output): void;
 }
 
+export interface Stored {
+  hasFunction(id: ResourceId): boolean;
+  hasNamespace(namespace: string): boolean;
+}
+
 /** Starts, watches and ends instances and builds. It holds no policy. */
 export abstract class Backend {
   /** At most this many instances, generic and specialized together, may exist at once. */
@@ -112,6 +117,11 @@ export abstract class Backend {
 
   /** Drops what is kept for the instances of a function that has been deleted. */
   forget?(functionId: ResourceId): void;
+
+  forgetNamespace?(namespace: string): void;
+
+  /** Drops what is kept for functions and namespaces that were deleted while no pool manager ran. */
+  keepOnly?(stored: Stored): void;
 
   /** Asks an instance to stop, and kills it after the grace period. The promise resolves once it is gone, in any case. */
   abstract end(id: string, graceSeconds: number): Promise<void>;

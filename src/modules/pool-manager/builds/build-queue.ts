@@ -11,6 +11,7 @@ import { Log } from '../../platform/logging/log.js';
 import { Catalog } from '../catalog/catalog.js';
 import { CONTROLLER_TIMEOUT_MS, Reachability } from '../catalog/reachability.js';
 import { LogTail } from '../logs/log-tail.js';
+import { nextJob } from '../policies/build-turns.js';
 import { NoRoom } from '../pools/pool-problems.js';
 import { within } from '../waiting.js';
 import { Builder } from './builder.js';
@@ -26,6 +27,9 @@ const STOP_MS = 5000;
 
 interface Job {
   pending: PendingVersion;
+  namespace: string;
+  /** The job was listed, or last began to run, at this time. */
+  since: number;
   log: LogTail;
   cancel: AbortController;
   attempts: number;
@@ -35,6 +39,11 @@ interface Job {
   result?: BuildResult;
   reportedAt?: number;
   unlistedAt?: number;
+}
+
+function isDue({ result, unlistedAt, running, reportedAt, notBefore }: Job, now: number): boolean {
+  const hasWork = result !== undefined || unlistedAt === undefined;
+  return hasWork && !running && reportedAt === undefined && now >= notBefore;
 }
 
 /** Returns the error's message, with the place in the function's code if that is known. */
@@ -47,6 +56,9 @@ function explain({ message, functionStack }: PlatformError): string {
 @Injectable()
 export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
   private readonly jobs = new Map<string, Job>();
+  /** A namespace is listed from its first turn until it has no job left. */
+  private readonly lastTurn = { build: new Map<string, number>(), verify: new Map<string, number>() };
+  private turns = 0;
   private active = false;
   private reading: Promise<void> = Promise.resolve();
   private nextReading: Promise<void> | undefined;
@@ -114,7 +126,16 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
     for (const [key, pending] of listed) {
       if (this.jobs.has(key)) continue;
       const log = new LogTail(BUILD_LOG_BYTES);
-      this.jobs.set(key, { pending, log, cancel: new AbortController(), attempts: 0, notBefore: 0 });
+      const { namespace } = pending;
+      this.jobs.set(key, {
+        pending,
+        namespace,
+        since: askedAt,
+        log,
+        cancel: new AbortController(),
+        attempts: 0,
+        notBefore: 0,
+      });
     }
     this.dispatch();
   }
@@ -129,12 +150,23 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
 
   private dispatch(): void {
     if (!this.active) return;
-    const free = { build: this.config.maxBuilds, verify: MAX_VERIFICATIONS };
-    for (const { pending, running } of this.jobs.values()) if (running) free[pending.step]--;
-    for (const job of this.jobs.values()) {
-      const due = job.result ?? job.unlistedAt === undefined;
-      if (!due || job.running || job.reportedAt !== undefined || performance.now() < job.notBefore) continue;
-      if (free[job.pending.step]-- <= 0) continue;
+    this.dispatchStep('build', this.config.maxBuilds);
+    this.dispatchStep('verify', MAX_VERIFICATIONS);
+  }
+
+  private dispatchStep(step: PendingVersion['step'], slots: number): void {
+    const now = performance.now();
+    const jobs = [...this.jobs.values()].filter(({ pending }) => pending.step === step);
+    const lastTurn = this.lastTurn[step];
+    const present = new Set(jobs.map(({ namespace }) => namespace));
+    for (const namespace of lastTurn.keys()) if (!present.has(namespace)) lastTurn.delete(namespace);
+    for (;;) {
+      const running = jobs.filter((job) => job.running);
+      const waiting = jobs.filter((job) => isDue(job, now));
+      const job = nextJob(waiting, { slots, running, lastTurn }, now);
+      if (!job) return;
+      lastTurn.set(job.namespace, this.turns++);
+      job.since = now;
       job.running = this.run(job).finally(() => {
         job.running = undefined;
         job.notBefore = performance.now() + RETRY_MS;
@@ -144,7 +176,7 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
   }
 
   private async run(job: Job): Promise<void> {
-    const { name, uid, step } = job.pending;
+    const { namespace, name, uid, step } = job.pending;
     try {
       if (!job.result) {
         const error = await this.attempt(job);
@@ -158,7 +190,7 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
       job.log.close();
     } catch (error) {
       if (job.cancel.signal.aborted) return;
-      this.log.warn(`The ${step} step of ${name} will be tried again: ${messageOf(error)}`);
+      this.log.warn({ namespace }, `The ${step} step of ${name} will be tried again: ${messageOf(error)}`);
     }
   }
 
@@ -173,7 +205,7 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
       // A busy node can be slow to report the end of a build that has uploaded. Its log is still worth keeping.
       if (pending.step === 'build' && job.unlistedAt !== undefined && this.catalog.listed(pending)) return undefined;
       if (cancel.signal.aborted || error instanceof NoRoom) throw error;
-      if (hasCode(error, 'function_load_failed', 'no_capacity')) return explain(error);
+      if (hasCode(error, 'function_load_failed', 'no_capacity', 'quota_exceeded')) return explain(error);
       await this.reachability.check();
       if (this.reachability.outage ?? ++job.attempts < MAX_ATTEMPTS) throw error;
       return `The platform could not ${pending.step} this version: ${messageOf(error)}`;

@@ -12,6 +12,7 @@ import { Catalog } from '../catalog/catalog.js';
 import { Versions } from '../instances/versions.js';
 import type { LogTail } from '../logs/log-tail.js';
 import { TICKET_MARGIN_MS } from '../pools/generic-pool.js';
+import { notServed } from '../pools/pool-problems.js';
 import { Lookups } from '../scaling/lookups.js';
 import { within } from '../waiting.js';
 
@@ -32,10 +33,11 @@ export class Builder {
   ) {}
 
   async build(pending: PendingVersion, log: LogTail, cancelled: AbortSignal): Promise<void> {
-    const { uid, environment: name } = pending;
-    if (!this.catalog.environment(installationId(name))) await this.catalog.read(pending);
+    const { namespace, uid, environment: name } = pending;
+    if (!this.catalog.serves(name, namespace)) await this.catalog.read(pending);
     const settings = this.catalog.environment(installationId(name));
     if (!settings) throw new PlatformError('function_load_failed', `The environment "${name}" no longer exists.`);
+    if (!this.catalog.serves(name, namespace)) throw notServed(name, namespace);
 
     const { buildTimeout: timeoutSeconds } = this.config;
     const id = `build-${randomBytes(6).toString('hex')}`;

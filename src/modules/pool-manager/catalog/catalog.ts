@@ -6,13 +6,14 @@ import { hasCode, messageOf } from '../../../api/errors.js';
 import type { VersionQuery, VersionRef } from '../../../api/protocol/pool.js';
 import { type Pin, Pins } from '../../../api/replica/pins.js';
 import { type Change, Replica } from '../../../api/replica/replica.js';
-import { idOf, installationId, type ResourceId, inNamespaceOf } from '../../../api/resources/identity.js';
+import { idOf, installationId, isOpenTo, type ResourceId, inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { Log } from '../../platform/logging/log.js';
+import { Tally } from '../../platform/tally.js';
 import { within } from '../waiting.js';
 import { CONTROLLER_TIMEOUT_MS, Reachability } from './reachability.js';
 
-const KINDS = ['environment', 'secret', 'function', 'httptrigger', 'timetrigger', 'canary'] as const;
+const KINDS = ['namespace', 'environment', 'secret', 'function', 'httptrigger', 'timetrigger', 'canary'] as const;
 type ReplicatedKind = (typeof KINDS)[number];
 
 /** The watch stream gets this long to deliver a known change, before everything is listed again. */
@@ -28,6 +29,7 @@ interface CatalogEvents {
   environment: [id: ResourceId, environment: View<'environment'> | undefined];
   /** Any version of the function has changed; `listed` is undefined once the function is deleted. */
   function: [id: ResourceId, listed: FunctionSettings | undefined];
+  namespaceDeleted: [namespace: string];
   /** The settings of a pinned version have been read. */
   pinned: [settings: FunctionSettings];
 }
@@ -37,6 +39,7 @@ interface CatalogEvents {
 export class Catalog extends EventEmitter<CatalogEvents> {
   readonly replica: Replica<ReplicatedKind>;
   private readonly pins = new Pins<FunctionSettings>(({ status }) => status === 'ready');
+  private readonly functionCounts = new Tally();
   /** Every write that was answered before this time is in the replica. */
   private currentAsOf = -Infinity;
   private catchingUp: Promise<void> | undefined;
@@ -61,6 +64,21 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.replica.get('environment', id);
   }
 
+  /** Tells whether the replica has the environment, and knows it to serve the namespace. */
+  serves(environment: string, namespace: string): boolean {
+    const found = this.environment(installationId(environment));
+    return found !== undefined && isOpenTo(found, namespace);
+  }
+
+  /** Returns the namespace's `quota.instances`, which is infinite unless it is set. */
+  instanceQuota(namespace: string): number {
+    return this.replica.get('namespace', installationId(namespace))?.quota?.instances ?? Infinity;
+  }
+
+  othersHaveFunctions(namespace: string): boolean {
+    return this.functionCounts.hasOtherThan(namespace);
+  }
+
   /** Returns the function's live version, or its newest if none is live. */
   listed(id: ResourceId): FunctionSettings | undefined {
     return this.replica.get('function', id);
@@ -81,8 +99,8 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   /** Reads a version from the controller, and waits until the replica has what the version refers to. */
   async read(query: VersionQuery): Promise<FunctionSettings> {
     const settings = await this.controller.get('function', idOf(query), query.uid, REQUEST);
-    if (!this.environment(installationId(settings.environment.name)) || this.secretUids(settings).includes(undefined))
-      await this.catchUp();
+    const isServed = this.serves(settings.environment.name, settings.metadata.namespace);
+    if (!isServed || this.secretUids(settings).includes(undefined)) await this.catchUp();
     const pin = this.pins.get(settings.metadata);
     if (pin) pin.settings = settings;
     return settings;
@@ -148,7 +166,28 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   private apply(change: Change<ReplicatedKind>): void {
     if (change.kind === 'environment') this.emit('environment', change.id, change.after);
-    else if (change.kind === 'function') this.emit('function', change.id, change.after);
-    else if (change.kind !== 'secret') this.pins.apply(change);
+    else if (change.kind === 'function') this.applyFunction(change);
+    else if (change.kind === 'namespace') {
+      if (!change.after) this.emit('namespaceDeleted', change.id.name);
+    } else if (change.kind !== 'secret') this.pins.apply(change);
+  }
+
+  private applyFunction({ id, before, after }: Change<'function'>): void {
+    this.functionCounts.add(id.namespace, Number(after !== undefined) - Number(before !== undefined));
+    this.emit('function', id, after);
+    if (this.replica.isListing && before && after && before.metadata.uid !== after.metadata.uid)
+      void this.announceMissedDeletion(before.metadata);
+  }
+
+  /** A listing shows a function that was deleted and made again as merely changed. Its old version is then gone. */
+  private async announceMissedDeletion(earlier: VersionRef): Promise<void> {
+    const id = idOf(earlier);
+    try {
+      await this.controller.get('function', id, earlier.uid, REQUEST);
+    } catch (error) {
+      if (!hasCode(error, 'not_found')) return;
+      this.emit('function', id, undefined);
+      this.emit('function', id, this.listed(id));
+    }
   }
 }

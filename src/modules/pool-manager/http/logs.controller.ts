@@ -36,7 +36,7 @@ export class LogsController {
   @Requires('platform:internal')
   async logs(@Id('function') id: ResourceId, @Query() query: LogParameters, @Res() reply: FastifyReply): Promise<void> {
     await this.catalog.require('function', id);
-    this.streams.send(this.functionLogs.of(id), query, () => beginLines(reply));
+    this.streams.send(id.namespace, this.functionLogs.of(id), query, () => beginLines(reply));
   }
 
   @Get('build-logs')
@@ -46,6 +46,6 @@ export class LogsController {
     @Query() query: LogParameters,
     @Res() reply: FastifyReply,
   ): Promise<void> {
-    this.streams.send(await this.builds.logOf({ ...id, uid: query.uid }), query, () => beginLines(reply));
+    this.streams.send(id.namespace, await this.builds.logOf({ ...id, uid: query.uid }), query, () => beginLines(reply));
   }
 }

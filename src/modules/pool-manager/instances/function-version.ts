@@ -8,6 +8,8 @@ import { InstanceState, type Phase } from './instance-state.js';
 
 /** A retired version stays this long after its last call, and no version stays less. */
 const MIN_IDLE_MS = 500;
+/** A deleted version is known for this long, so that a router's last report on it counts for no new function. */
+const DELETED_MS = 3000;
 
 /** Other classes see a version and its instances through these types, so only their own methods can change them. */
 export type FunctionVersion = Readonly<VersionState>;
@@ -32,6 +34,7 @@ export class VersionState {
   /** A retired version is neither live, pinned nor an active canary. */
   retired = false;
   deleted = false;
+  #deletedAt = -Infinity;
   /** One long stream keeps a version busy, but it is called only when a call comes or ends. */
   busyAt = performance.now();
   #calledAt = performance.now();
@@ -54,7 +57,10 @@ export class VersionState {
 
   canBeForgotten(now: number): boolean {
     if (this.#instances.size > 0 || this.#lookups.size > 0 || (this.settings && this.target > 0)) return false;
-    return this.deleted ? !this.failures.refusal(now) : !this.failures.worthKeeping(now);
+    // Whatever keeps a version from its `minInstances` may pass, and nothing would then bring it back.
+    if (!this.retired && (this.settings?.minInstances ?? 0) > 0) return false;
+    if (!this.deleted) return !this.failures.worthKeeping(now);
+    return now - this.#deletedAt >= DELETED_MS && !this.failures.refusal(now);
   }
 
   /** Takes settings that show the version to exist and to be wanted. */
@@ -69,6 +75,7 @@ export class VersionState {
 
   markDeleted(): void {
     this.deleted = true;
+    this.#deletedAt = performance.now();
   }
 
   markInUse(): void {

@@ -41,7 +41,8 @@ export class Launcher {
         this.reportLoadFailure(instance, error);
       } else if (!this.reachability.outage) {
         failures.platformFailed(messageOf(error), instance.since, performance.now());
-        this.log.warn(`Could not prepare ${instance.id} for ${version.ref.name}: ${messageOf(error)}`);
+        const { namespace, name } = version.ref;
+        this.log.warn({ namespace }, `Could not prepare ${instance.id} for ${name}: ${messageOf(error)}`);
         this.reportRefusal(instance);
       }
       this.drainer.drain(instance, 'failed');

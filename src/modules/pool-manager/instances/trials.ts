@@ -9,10 +9,12 @@ import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
 import { Pools } from '../pools/pools.js';
 import { Drainer } from './drainer.js';
 import { TRIAL } from './instance-state.js';
+import { NamespaceRoom } from './namespace-room.js';
 import { Versions } from './versions.js';
 
 /** A load can fail through no proven fault of the code, as the first one with a load pack may. */
 const MAX_ATTEMPTS = 3;
+const FINAL_ERRORS = ['function_load_failed', 'no_capacity', 'quota_exceeded', 'not_found'] as const;
 
 /** Loads a version with values of a secret that are not in force yet, in an instance that no router hears of. */
 @Injectable()
@@ -22,6 +24,7 @@ export class Trials {
     private readonly versions: Versions,
     private readonly pools: Pools,
     private readonly drainer: Drainer,
+    private readonly room: NamespaceRoom,
     @Inject(CONFIG) private readonly config: Config,
   ) {}
 
@@ -33,25 +36,27 @@ export class Trials {
         await this.attempt(request, settings);
         return;
       } catch (error) {
-        if (attempt === MAX_ATTEMPTS || hasCode(error, 'function_load_failed', 'no_capacity', 'not_found')) throw error;
+        if (attempt === MAX_ATTEMPTS || hasCode(error, ...FINAL_ERRORS)) throw error;
       }
     }
   }
 
   private attempt(request: TrialRequest, settings: FunctionSettings): Promise<void> {
     const pool = this.pools.of(installationId(settings.environment.name));
-    if (pool.unusable) throw pool.unusable;
+    const { namespace } = request;
+    const obstacle = pool.closedTo(namespace) ?? this.room.refusal(namespace) ?? pool.unusable;
+    if (obstacle) throw obstacle;
     const key = randomUUID();
     return new Promise((resolve, reject) => {
       const wait = setTimeout(() => {
         pool.withdraw(key);
-        reject(pool.waitFailed());
+        reject(this.room.waitFailed(namespace, key) ?? pool.waitFailed());
       }, this.config.instanceWait * 1000);
       const take = (free: BackendInstance): void => {
         clearTimeout(wait);
         this.load(request, settings, free).then(resolve, reject);
       };
-      pool.claim(key, { count: 1, urgent: true, held: 0, take });
+      pool.claim(key, { namespace, count: 1, urgent: true, held: 0, take });
       this.pools.balanceSoon();
     });
   }

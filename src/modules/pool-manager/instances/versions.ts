@@ -17,12 +17,15 @@ interface VersionEvents {
   instanceEnded: [reason: string];
 }
 
+const NO_INSTANCES: ReadonlySet<Instance> = new Set();
+
 /** Indexes the active versions and their instances. A function that is only stored has no entry to cost time. */
 @Injectable()
 export class Versions extends EventEmitter<VersionEvents> {
   private readonly active = new Set<FunctionVersion>();
   private readonly byFunction = new Map<IdKey, Map<string, FunctionVersion>>();
   private readonly byInstanceId = new Map<string, Instance>();
+  private readonly byNamespace = new Map<string, Set<Instance>>();
 
   constructor(
     private readonly hub: RouterHub,
@@ -71,6 +74,10 @@ export class Versions extends EventEmitter<VersionEvents> {
     return [...this.active].flatMap(({ instances }) => [...instances]);
   }
 
+  instancesIn(namespace: string): ReadonlySet<Instance> {
+    return this.byNamespace.get(namespace) ?? NO_INSTANCES;
+  }
+
   instance(id: string): Instance | undefined {
     return this.byInstanceId.get(id);
   }
@@ -78,6 +85,8 @@ export class Versions extends EventEmitter<VersionEvents> {
   add(version: FunctionVersion, found: BackendInstance, secretsHash?: string): Instance {
     const instance = version.add(found, secretsHash);
     this.byInstanceId.set(instance.id, instance);
+    const { namespace } = version.ref;
+    this.byNamespace.set(namespace, (this.byNamespace.get(namespace) ?? new Set<Instance>()).add(instance));
     return instance;
   }
 
@@ -85,6 +94,9 @@ export class Versions extends EventEmitter<VersionEvents> {
   remove(instance: Instance): boolean {
     if (!instance.version.remove(instance)) return false;
     this.byInstanceId.delete(instance.id);
+    const { namespace } = instance.version.ref;
+    const neighbours = this.byNamespace.get(namespace);
+    if (neighbours?.delete(instance) && neighbours.size === 0) this.byNamespace.delete(namespace);
     if (instance.state === 'serving') this.publish(instance.version);
     return true;
   }
@@ -99,10 +111,13 @@ export class Versions extends EventEmitter<VersionEvents> {
     return seq;
   }
 
+  /** Leaves out the instances that a deleted function of the same name has yet to end. */
   describe(functionId: ResourceId): InstanceInfo[] {
-    return this.of(functionId).flatMap(({ ref: { uid }, instances }) =>
-      [...instances].map(({ id, url, state, pid, pod }) => ({ id, uid, url, state, pid, pod })),
-    );
+    return this.of(functionId)
+      .filter(({ deleted }) => !deleted)
+      .flatMap(({ ref: { uid }, instances }) =>
+        [...instances].map(({ id, url, state, pid, pod }) => ({ id, uid, url, state, pid, pod })),
+      );
   }
 
   /** Adds a line to the function's log, unless that was deleted with the function. */

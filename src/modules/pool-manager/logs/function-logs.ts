@@ -1,15 +1,25 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type IdKey, idKey, type ResourceId } from '../../../api/resources/identity.js';
+import { type IdKey, idKey, namespaceOf, type ResourceId } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Catalog } from '../catalog/catalog.js';
 import { LogTail, type NewLine } from './log-tail.js';
 
-/** Keeps each function's log, across its instances. Past the overall bound, the quietest lose theirs first. */
+interface NamespaceLogs {
+  readonly namespace: string;
+  bytes: number;
+  /** These tails hold lines. The one that was written longest ago comes first. */
+  readonly written: Set<LogTail>;
+}
+
+/**
+ * Keeps each function's log, across its instances. Past the overall bound, lines go from the namespaces that have more
+ * than an even share, and within each, from the quietest functions first.
+ */
 @Injectable()
 export class FunctionLogs {
   private readonly tails = new Map<IdKey, LogTail>();
-  /** These tails hold lines. The one that was written longest ago comes first. */
-  private readonly written = new Set<LogTail>();
+  /** Only the namespaces that hold lines are listed. */
+  private readonly namespaces = new Map<string, NamespaceLogs>();
   private bytes = 0;
 
   constructor(
@@ -28,29 +38,49 @@ export class FunctionLogs {
   }
 
   append(id: ResourceId, line: NewLine): void {
-    const tail = this.of(id);
-    this.account(tail, () => tail.append(line));
-    this.written.delete(tail);
-    this.written.add(tail);
-    for (const oldest of this.written) {
-      const excess = this.bytes - this.config.maxTotalLogBytes;
-      if (excess <= 0) break;
-      this.account(oldest, () => oldest.trimTo(oldest.bytes - excess));
+    const [tail, namespace] = [this.of(id), namespaceOf(id)];
+    const own = this.namespaces.get(namespace) ?? { namespace, bytes: 0, written: new Set() };
+    this.namespaces.set(namespace, own);
+    own.written.delete(tail);
+    own.written.add(tail);
+    this.account(own, tail, () => tail.append(line));
+
+    const { maxTotalLogBytes } = this.config;
+    while (this.bytes > maxTotalLogBytes) {
+      const share = maxTotalLogBytes / this.namespaces.size;
+      const large = own.bytes > share ? own : this.nextLargerThan(share);
+      const [oldest] = large?.written ?? [];
+      if (!large || !oldest) return;
+      const excess = Math.min(this.bytes - maxTotalLogBytes, large.bytes - share);
+      this.account(large, oldest, () => oldest.trimTo(oldest.bytes - excess));
     }
   }
 
+  /** The namespaces that it passes move to the back, so that the next line does not look at them again. */
+  private nextLargerThan(share: number): NamespaceLogs | undefined {
+    let left = this.namespaces.size;
+    for (const [namespace, logs] of this.namespaces) {
+      if (logs.bytes > share) return logs;
+      if (--left === 0) break;
+      this.namespaces.delete(namespace);
+      this.namespaces.set(namespace, logs);
+    }
+    return undefined;
+  }
+
   private delete(id: ResourceId): void {
-    const tail = this.tails.get(idKey(id));
-    if (!tail) return;
-    this.account(tail, () => tail.trimTo(0));
-    tail.close();
+    const [tail, logs] = [this.tails.get(idKey(id)), this.namespaces.get(namespaceOf(id))];
+    if (tail && logs) this.account(logs, tail, () => tail.trimTo(0));
+    tail?.close();
     this.tails.delete(idKey(id));
   }
 
-  private account(tail: LogTail, change: () => void): void {
-    this.bytes -= tail.bytes;
+  private account(logs: NamespaceLogs, tail: LogTail, change: () => void): void {
+    const before = tail.bytes;
     change();
-    this.bytes += tail.bytes;
-    if (tail.bytes === 0) this.written.delete(tail);
+    logs.bytes += tail.bytes - before;
+    this.bytes += tail.bytes - before;
+    if (tail.bytes === 0) logs.written.delete(tail);
+    if (logs.bytes === 0) this.namespaces.delete(logs.namespace);
   }
 }

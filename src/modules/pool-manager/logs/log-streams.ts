@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { Writable } from 'node:stream';
 import { PlatformError } from '../../../api/errors.js';
+import { Tally } from '../../platform/tally.js';
 import { type Follower, formatLine, type LogTail } from './log-tail.js';
 
 const MAX_FOLLOWERS = 256;
+const TOO_MANY = `At most ${MAX_FOLLOWERS} logs can be followed at once.`;
 /** A follower may leave this much unread, beyond the tail that it began with. */
 const MAX_UNREAD_BYTES = 2 ** 20;
 
@@ -15,13 +17,12 @@ export interface LogQuery {
 /** Sends logs to readers. One who falls behind misses lines, and is told so; nothing waits for a reader. */
 @Injectable()
 export class LogStreams {
-  private readonly open = new Set<Writable>();
+  /** Each reader maps to the namespace of its log. The oldest comes first. */
+  private readonly open = new Map<Writable, string>();
 
   /** `begin` opens the reader's stream, and is called only once no error can follow. */
-  send(log: LogTail, { tail, follow }: LogQuery, begin: () => Writable): void {
-    if (follow && this.open.size >= MAX_FOLLOWERS) {
-      throw new PlatformError('too_many_requests', `At most ${MAX_FOLLOWERS} logs can be followed at once.`);
-    }
+  send(namespace: string, log: LogTail, { tail, follow }: LogQuery, begin: () => Writable): void {
+    if (follow && this.open.size >= MAX_FOLLOWERS) this.makeRoomFor(namespace);
     const reader = begin();
     const past = log.last(tail).join('');
     if (!follow || reader.destroyed) {
@@ -30,7 +31,7 @@ export class LogStreams {
     }
     reader.write(past);
     const unfollow = log.follow(boundedFollower(reader, past.length + MAX_UNREAD_BYTES));
-    this.open.add(reader);
+    this.open.set(reader, namespace);
     reader.once('close', () => {
       unfollow();
       this.open.delete(reader);
@@ -38,11 +39,25 @@ export class LogStreams {
   }
 
   close(): void {
-    for (const reader of this.open) {
-      if (reader.writableNeedDrain) reader.destroy();
-      else reader.end();
-    }
+    for (const reader of this.open.keys()) end(reader);
   }
+
+  /** Ends the oldest stream of the namespace that has most, if that one then still has as many. Otherwise it throws. */
+  private makeRoomFor(namespace: string): void {
+    const counts = Tally.of(this.open.values());
+    const [reader, largest] = [...this.open].reduce((a, b) => (counts.get(b[1]) > counts.get(a[1]) ? b : a));
+    if (counts.get(largest) < counts.get(namespace) + 2) throw new PlatformError('too_many_requests', TOO_MANY);
+    this.open.delete(reader);
+    if (!reader.writableEnded) reader.write(platformLine(`${TOO_MANY} This stream ends to make room for another.`));
+    end(reader);
+  }
+}
+
+const platformLine = (message: string): string => formatLine({ stream: 'platform', message, instance: '', uid: '' });
+
+function end(reader: Writable): void {
+  if (reader.writableNeedDrain) reader.destroy();
+  else reader.end();
 }
 
 function boundedFollower(reader: Writable, maxUnread: number): Follower {
@@ -51,7 +66,7 @@ function boundedFollower(reader: Writable, maxUnread: number): Follower {
     if (missed === 0 || reader.writableEnded) return;
     const message = `${missed} lines were skipped, because they came faster than they were read.`;
     missed = 0;
-    reader.write(formatLine({ stream: 'platform', message, instance: '', uid: '' }));
+    reader.write(platformLine(message));
   });
   return {
     write(text) {

@@ -41,10 +41,37 @@ test('past the overall bound, the logs that were written longest ago go first', 
   expect(kept).toEqual(names.slice(-Math.floor(1000 / logs.of({ name: 'f49' }).bytes)));
 });
 
+test('a namespace with many busy functions pushes out only its own lines, and alone it may use everything', () => {
+  const logs = logsWith({ maxLogBytes: 1000, maxTotalLogBytes: 5000 });
+  const flooders = Array.from({ length: 20 }, (_, n) => ({ namespace: 'busy', name: `f${n}` }));
+  const flood = () => flooders.forEach((id) => Array.from({ length: 20 }, () => logs.append(id, line('noise'))));
+  const flooded = () => flooders.reduce((total, id) => total + logs.of(id).bytes, 0);
+  flood();
+  expect(flooded()).toBeGreaterThan(4800);
+  const quiet = { namespace: 'quiet', name: 'f0' };
+  for (const message of ['one', 'two', 'three']) logs.append(quiet, line(message));
+  flood();
+  expect(messages(logs.of(quiet).last())).toEqual(['one', 'two', 'three']);
+  expect(flooded() + logs.of(quiet).bytes).toBeLessThanOrEqual(5000);
+});
+
+test('a namespace that has all streams gives them up to another, as far as an even share', () => {
+  const streams = new LogStreams();
+  const follow = (namespace: string, reader = new PassThrough({ encoding: 'utf8' })) => {
+    streams.send(namespace, new LogTail(10), { follow: true }, () => reader);
+    return reader;
+  };
+  const held = Array.from({ length: 256 }, () => follow('busy'));
+  for (let n = 0; n < 128; n++) follow('other');
+  expect(held.filter((reader) => reader.writableEnded)).toEqual(held.slice(0, 128));
+  expect(held[0].read()).toContain('This stream ends to make room');
+  for (const namespace of ['busy', 'other']) expect(() => follow(namespace)).toThrow('At most 256');
+});
+
 test('a follower who does not read holds a bounded backlog, and is told what was skipped', async () => {
   const tail = new LogTail(1000);
   const reader = new PassThrough({ encoding: 'utf8' });
-  new LogStreams().send(tail, { follow: true }, () => reader);
+  new LogStreams().send('default', tail, { follow: true }, () => reader);
   for (let n = 0; n < 5000; n++) tail.append(line('x'.repeat(1000)));
   expect(reader.writableLength).toBeLessThan(1.1 * 2 ** 20);
 
@@ -60,7 +87,8 @@ test('a follower who does not read holds a bounded backlog, and is told what was
 
 test('followers are bounded, and one who leaves makes room', async () => {
   const streams = new LogStreams();
-  const follow = (reader = new PassThrough()) => streams.send(new LogTail(10), { follow: true }, () => reader);
+  const follow = (reader = new PassThrough()) =>
+    streams.send('default', new LogTail(10), { follow: true }, () => reader);
   const first = new PassThrough();
   follow(first);
   for (let n = 1; n < 256; n++) follow();

@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { allocate } from './allocation.js';
+import { allocate, inFairOrder } from './allocation.js';
 import { chooseEvictions, chooseToWrapUp } from './eviction.js';
 import { poolDemand, poolSize } from './pool-scaling.js';
 
-const need = (fields = {}) => ({ urgent: true, held: 0, since: 0, ...fields });
+const need = (fields = {}) => ({ urgent: true, held: 0, since: 0, namespace: 'a', namespaceHeld: 0, ...fields });
 
 describe('pool size', () => {
   test.each([
@@ -29,14 +29,14 @@ describe('allocate', () => {
       { size: 3, needs: [] },
       { size: 3, needs: [need({ since: 9 })] },
     ];
-    expect(allocate(1, requests)).toEqual({ sizes: [0, 0, 1], unmet: more });
+    expect(allocate(1, requests, 9)).toMatchObject({ sizes: [0, 0, 1], unmet: more });
   });
 
   test('all the room is used, and no more, and no pool gets more than it asked for', () => {
     const request = fc.tuple(fc.nat(6), fc.nat(6)).map(([a, b]) => ({ size: a + b, needs: Array(a).fill(need()) }));
     const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
     const check = (room: number, requests: any[]) => {
-      const { sizes, unmet } = allocate(room, requests);
+      const { sizes, unmet } = allocate(room, requests, 0);
       expect(sum(sizes)).toBe(Math.min(room, sum(requests.map(({ size }) => size))));
       expect(sizes.every((size, index) => size <= requests[index].size)).toBe(true);
       expect(unmet).toHaveLength(Math.max(0, sum(requests.map(({ needs }) => needs.length)) - room));
@@ -47,10 +47,12 @@ describe('allocate', () => {
 
 describe('chooseEvictions', () => {
   const of = (owner: string, idleMs?: number, fields = {}) => ({
-    ...{ owner, idleMs, ageMs: 60_000, kept: false, outdated: false, ...fields },
+    ...{ owner, namespace: 'a', idleMs, ageMs: 60_000, kept: false, outdated: false, ...fields },
   });
   const choose = (needs, candidates, { now = 0, ...leaving }: any = {}) =>
-    chooseEvictions(needs, candidates, { quiet: 0, busy: 0, ...leaving }, now).map(({ owner }) => owner);
+    chooseEvictions(inFairOrder(needs, now), candidates, { quiet: 0, busy: 0, ...leaving }, now).map(
+      ({ owner }) => owner,
+    );
 
   test('takes the longest idle, and minInstances only when nothing else is quiet', () => {
     const all = [of('a', 2000), of('kept', 99_000, { kept: true }), of('b', 9000), of('busy')];

@@ -15,6 +15,7 @@ let taken: string[];
 function pass(ms: number) {
   for (let passed = 0; passed < ms; passed += START_MS) {
     pool.tick(performance.now());
+    pool.serveClaims();
     pool.resize(pool.request().size);
     jest.advanceTimersByTime(START_MS);
   }
@@ -25,7 +26,7 @@ function claim(uid: string, fields = {}) {
     taken.push(uid);
     void pool.specialize(id, { name: 'f', uid }, 'none');
   };
-  pool.claim(uid, { count: 1, urgent: true, held: 0, take, ...fields });
+  pool.claim(uid, { namespace: 'default', count: 1, urgent: true, held: 0, take, ...fields });
 }
 
 const KEY = ticketKey({ token: 'key', roleToken: undefined });
@@ -33,7 +34,10 @@ const KEY = ticketKey({ token: 'key', roleToken: undefined });
 function makePool(config = {}) {
   backend = new FakeBackend();
   const defaults = { token: 'key', backend: 'process', scaleDownDelay: 10, loadTimeout: 60 };
-  pool = new GenericPool({ name: 'node' }, backend as any, { ...defaults, ...config } as any);
+  pool = new GenericPool({ name: 'node' }, backend as any, { ...defaults, ...config } as any, {
+    admitted: ({ count }) => count,
+    heldBy: () => 0,
+  });
   backend.observer = { ready: (instance) => pool.add(instance), gone: (id) => pool.remove(id) };
   pool.configure(environment());
   taken = [];

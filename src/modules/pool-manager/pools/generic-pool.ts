@@ -4,27 +4,20 @@ import type { PoolInfo } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { SPECIALIZE_PATH } from '../../../api/protocol/runtime.js';
 import { signTicket } from '../../../api/protocol/ticket.js';
-import { idKey, installationId, type ResourceId } from '../../../api/resources/identity.js';
+import { idKey, installationId, isOpenTo, type ResourceId } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { instanceCredential } from '../../platform/auth/instance-keys.js';
 import { ticketKey } from '../../platform/auth/role-keys.js';
 import type { Config } from '../../platform/config/config.js';
 import type { Backend, BackendInstance, PoolTarget } from '../backends/backend.js';
-import { isLackOfRoom, mayPass, NoRoom, SETTING_UP } from './pool-problems.js';
-import { byPriority, type Need, type PoolRequest } from '../policies/allocation.js';
+import type { Admission, Claim, WaitingClaim } from './claim.js';
+import { isClusterFull, isLackOfRoom, mayPass, NoRoom, notServed, SETTING_UP } from './pool-problems.js';
+import { inFairOrder, type Need, type PoolRequest, TURN_MS } from '../policies/allocation.js';
+import { needsOf } from '../policies/namespace-limits.js';
 import { PoolSizer } from './pool-sizer.js';
 
 /** A ticket lasts this much longer than needed, since the clocks of two machines may differ. */
 export const TICKET_MARGIN_MS = 60_000;
-/** A claim that no call waits for is passed over for at most this long. */
-const TURN_MS = 5000;
-
-export interface Claim extends Need {
-  count: number;
-  /** No call waits in a queue, but calls are refused or slowed for want of the instance. */
-  forLoad?: boolean;
-  take(instance: BackendInstance): void;
-}
 
 /** An instance has a `credential` here only if it demands one. */
 export type Loaded = Specialization & { credential: string | undefined };
@@ -45,7 +38,7 @@ export class GenericPool {
   private problem: string | undefined;
   private usedAt: number | undefined;
   private readonly generic = new Map<string, BackendInstance>();
-  private readonly claims = new Map<string, Claim>();
+  private readonly claims = new Map<string, WaitingClaim>();
   private sizer: PoolSizer;
   /** The pool cannot grow beyond its minimum, so claims that no call waits for must dip into that. */
   private cramped = false;
@@ -59,6 +52,7 @@ export class GenericPool {
     readonly id: ResourceId,
     private readonly backend: Backend,
     private readonly config: Config,
+    private readonly admission: Admission,
   ) {
     this.sizer = new PoolSizer(config);
   }
@@ -95,6 +89,19 @@ export class GenericPool {
 
   get lacksRoom(): boolean {
     return this.problem !== undefined && isLackOfRoom(this.problem);
+  }
+
+  get clusterIsFull(): boolean {
+    return this.problem !== undefined && isClusterFull(this.problem);
+  }
+
+  get waiting(): Iterable<Readonly<WaitingClaim>> {
+    return this.claims.values();
+  }
+
+  /** Returns an error if the environment does not serve the namespace. */
+  closedTo(namespace: string): PlatformError | undefined {
+    return this.environment && !isOpenTo(this.environment, namespace) ? notServed(this.id.name, namespace) : undefined;
   }
 
   runs(settings: View<'function'> | undefined): boolean {
@@ -148,17 +155,34 @@ export class GenericPool {
     return this.generic.delete(id);
   }
 
-  /** Replaces the version's claim, and serves it before returning if an instance is ready. */
-  claim(uid: string, claim: Omit<Claim, 'since'>): void {
+  /** Replaces the version's claim, and serves a call's before returning if an instance is ready. */
+  claim(key: string, claim: Claim): void {
     this.touch();
-    const earlier = this.claims.get(uid);
-    this.claims.set(uid, { ...claim, since: earlier?.urgent === claim.urgent ? earlier.since : performance.now() });
-    this.serveClaims();
-    if (this.claims.has(uid)) this.backend.hurry?.(this.id);
+    const earlier = this.claims.get(key);
+    const waiting = { ...claim, key, since: earlier?.urgent === claim.urgent ? earlier.since : performance.now() };
+    this.claims.set(key, waiting);
+    if (this.admission.admitted(waiting) === 0) return;
+    // Each claim is made anew on every tick, so those that can wait are left to the next balance, which serves them all.
+    if (claim.urgent || claim.forLoad || this.claims.size === 1) this.serveClaims();
+    if (this.admission.admitted(waiting) > 0) this.backend.hurry?.(this.id);
   }
 
-  withdraw(uid: string): void {
-    this.claims.delete(uid);
+  withdraw(key: string): void {
+    this.claims.delete(key);
+  }
+
+  serveClaims(): void {
+    while (this.claims.size > 0) {
+      const ready = this.ready();
+      const [instance] = ready;
+      const claim = instance && this.nextClaim(ready.length);
+      if (!claim) return;
+      this.generic.delete(instance.id);
+      this.sizer.took(claim, performance.now());
+      claim.held++;
+      if (--claim.count === 0) this.claims.delete(claim.key);
+      claim.take(instance);
+    }
   }
 
   /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
@@ -187,7 +211,7 @@ export class GenericPool {
     if (!this.environment || this.template === undefined || !this.active) return { size: 0, needs: [] };
     const needs = this.needs();
     const size = this.sizer.size(this.environment.pool, needs);
-    return { size, needs: needs.sort(byPriority).slice(0, size) };
+    return { size, needs: inFairOrder(needs, performance.now()).slice(0, size) };
   }
 
   resize(size: number): void {
@@ -220,10 +244,14 @@ export class GenericPool {
     this.sizer.forgetBursts();
   }
 
-  private needs(): Need[] {
-    return [...this.claims.values()].flatMap(({ count, urgent, held, since }) =>
-      Array.from({ length: count }, (_, index) => ({ urgent, held: held + index, since })),
-    );
+  /** Returns the needs that their namespaces have room for, and at most so many of each claim. */
+  private needs(most = Infinity): (Need & WaitingClaim)[] {
+    const held = new Map<string, number>();
+    return [...this.claims.values()].flatMap((claim) => {
+      const namespaceHeld = held.get(claim.namespace) ?? this.admission.heldBy(claim.namespace);
+      held.set(claim.namespace, namespaceHeld);
+      return needsOf({ ...claim, namespaceHeld }, Math.min(most, this.admission.admitted(claim)));
+    });
   }
 
   private ready(): BackendInstance[] {
@@ -232,34 +260,23 @@ export class GenericPool {
 
   /**
    * Waiting calls go first. A claim for `minInstances` or a roll leaves the pool's minimum to cold calls, but has a turn
-   * every few seconds in any case.
+   * every few seconds, unless a namespace that has less is waiting too.
    */
-  private nextClaim(ready: number): [string, Claim] | undefined {
+  private nextClaim(ready: number): WaitingClaim | undefined {
     const now = performance.now();
-    const all = [...this.claims];
-    const passedOver = all.filter(([, { urgent, since }]) => !urgent && now - Math.max(since, this.turnAt) >= TURN_MS);
-    if (passedOver.length > 0) {
-      const oldest = passedOver.reduce((best, next) => (next[1].since < best[1].since ? next : best));
-      this.turnAt = oldest[1].since = now;
-      return oldest;
+    const needs = inFairOrder(this.needs(1), now);
+    const fewest = needs.reduce((least, { namespaceHeld }) => Math.min(least, namespaceHeld), Infinity);
+    const [passedOver] = needs
+      .filter(({ urgent, since }) => !urgent && now - Math.max(since, this.turnAt) >= TURN_MS)
+      .filter(({ namespaceHeld }) => namespaceHeld === fewest)
+      .sort((a, b) => a.since - b.since);
+    const turn = passedOver && this.claims.get(passedOver.key);
+    if (turn) {
+      this.turnAt = turn.since = now;
+      return turn;
     }
-    const first = all.reduce((best, next) => (byPriority(next[1], best[1]) < 0 ? next : best));
+    const first = needs.find(({ urgent }) => urgent) ?? needs.find(({ forLoad }) => forLoad) ?? needs[0];
     const reserve = this.cramped ? (this.target?.size ?? 0) - 1 : (this.environment?.pool.min ?? 0);
-    return first[1].urgent || first[1].forLoad || ready > reserve ? first : undefined;
-  }
-
-  private serveClaims(): void {
-    while (this.claims.size > 0) {
-      const ready = this.ready();
-      const [instance] = ready;
-      const next = instance && this.nextClaim(ready.length);
-      if (!next) return;
-      const [uid, claim] = next;
-      this.generic.delete(instance.id);
-      this.sizer.took(claim, performance.now());
-      claim.held++;
-      if (--claim.count === 0) this.claims.delete(uid);
-      claim.take(instance);
-    }
+    return first && (first.urgent || first.forLoad || ready > reserve) ? this.claims.get(first.key) : undefined;
   }
 }

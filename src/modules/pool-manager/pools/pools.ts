@@ -4,6 +4,7 @@ import { type IdKey, idKey, idOf, type ResourceId } from '../../../api/resources
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Backend, type BackendInstance } from '../backends/backend.js';
 import { Catalog } from '../catalog/catalog.js';
+import { NamespaceRoom } from '../instances/namespace-room.js';
 import { GenericPool } from './generic-pool.js';
 
 type GenericPoolFactory = (environment: ResourceId) => GenericPool;
@@ -11,8 +12,9 @@ type GenericPoolFactory = (environment: ResourceId) => GenericPool;
 /** There is a GenericPool per environment, so its token stands for the function that makes one. */
 export const genericPoolFactory: FactoryProvider<GenericPoolFactory> = {
   provide: GenericPool,
-  inject: [Backend, CONFIG],
-  useFactory: (backend: Backend, config: Config) => (environment) => new GenericPool(environment, backend, config),
+  inject: [Backend, CONFIG, NamespaceRoom],
+  useFactory: (backend: Backend, config: Config, room: NamespaceRoom) => (environment) =>
+    new GenericPool(environment, backend, config, room),
 };
 
 /** Keeps a pool for each environment that is asked for. A pool costs nothing until it is touched. */

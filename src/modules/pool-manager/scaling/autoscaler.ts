@@ -9,6 +9,7 @@ import { planScaling } from '../policies/function-scaling.js';
 import { Pools } from '../pools/pools.js';
 import { Claims } from './claims.js';
 import { DemandMeter } from './demand-meter.js';
+import { Quotas } from './quotas.js';
 
 /** Brings each version's instances in line with its settings and its load. */
 @Injectable()
@@ -20,6 +21,7 @@ export class Autoscaler {
     private readonly meter: DemandMeter,
     private readonly claims: Claims,
     private readonly drainer: Drainer,
+    private readonly quotas: Quotas,
   ) {
     versions.on('changed', (version) => this.reconcile(version));
   }
@@ -32,6 +34,7 @@ export class Autoscaler {
     if (version.settings) this.scale(version, version.settings, now);
     else if (version.deleted) for (const instance of version.instances) this.drainer.drain(instance, 'replaced');
     if (version.canBeForgotten(now)) this.versions.forget(version);
+    this.quotas.check(version.ref.namespace);
     this.pools.balanceSoon();
   }
 
@@ -69,6 +72,9 @@ export class Autoscaler {
     if (load.peak > 0 && pool.active) pool.touch();
     version.retarget(settings, demand, knownUntil);
 
+    // Only an old version can be left in an environment that no longer serves its namespace.
+    if (pool.closedTo(version.ref.namespace))
+      for (const instance of version.inState('serving', 'draining')) this.drainer.drain(instance, 'replaced');
     for (const spare of version.inState('draining').filter((one) => this.drainer.isSpare(one))) {
       if (version.retired || version.isOutdated(spare)) this.drainer.drain(spare, 'replaced');
       else if (version.inState('loading', 'serving').length < version.target) this.drainer.recall(spare);

@@ -26,6 +26,11 @@ export class ControlLoop {
   start(): void {
     this.catalog.on('function', (id, listed) => this.onFunction(id, listed));
     this.catalog.on('pinned', (settings) => this.autoscaler.keepWarm(settings));
+    this.catalog.on('namespaceDeleted', (namespace) => this.backend.forgetNamespace?.(namespace));
+    this.backend.keepOnly?.({
+      hasFunction: (id) => this.catalog.listed(id) !== undefined,
+      hasNamespace: (name) => this.catalog.replica.get('namespace', installationId(name)) !== undefined,
+    });
     for (const listed of this.catalog.replica.all('function').values()) this.onFunction(listed.metadata, listed);
     this.ticker = setInterval(() => this.tick(), TICK_MS);
     this.tick();

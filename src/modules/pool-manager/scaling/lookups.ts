@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
 import type { LookupRequest, LookupResult, VersionQuery } from '../../../api/protocol/pool.js';
-import { installationId } from '../../../api/resources/identity.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
 import { Reachability } from '../catalog/reachability.js';
 import type { FunctionVersion } from '../instances/function-version.js';
@@ -50,7 +49,7 @@ export class Lookups {
   private cachedReady(query: VersionQuery): FunctionSettings | undefined {
     const active = query.uid === undefined ? undefined : this.versions.find({ ...query, uid: query.uid });
     const settings = this.catalog.cached(query) ?? (active?.deleted ? undefined : active?.settings);
-    return settings?.status === 'ready' && this.catalog.environment(installationId(settings.environment.name))
+    return settings?.status === 'ready' && this.catalog.serves(settings.environment.name, query.namespace)
       ? settings
       : undefined;
   }

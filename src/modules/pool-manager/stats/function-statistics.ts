@@ -60,8 +60,8 @@ export class FunctionStatistics {
 
   record(load: VersionLoad): void {
     const { uid, calls, errors, refused = 0, durations = [] } = load;
-    // A late report must not bring back the entry of a deleted function.
-    if (calls === 0 || (!this.catalog.listed(load) && this.versions.find(load)?.deleted !== false)) return;
+    // A late report must not bring back the entry of a deleted function, or count for a new one of its name.
+    if (calls === 0 || (this.versions.find(load)?.deleted ?? !this.catalog.listed(load))) return;
     const { versions } = this.totalsOf(load);
     const interval = this.currentInterval(load);
     for (const counts of [refresh(versions, uid, { ...NO_CALLS }), interval]) {

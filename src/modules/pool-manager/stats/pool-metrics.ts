@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Counter, Gauge, Histogram } from 'prom-client';
-import { labelsOf, renderFamily, type Sample } from '../../platform/metrics/exposition.js';
+import { functionLabels, renderFamily, type Sample } from '../../platform/metrics/exposition.js';
 import { Metrics } from '../../platform/metrics/metrics.js';
 import { BuildQueue } from '../builds/build-queue.js';
 import { Versions } from '../instances/versions.js';
@@ -66,19 +66,20 @@ export class PoolMetrics {
     yield* render('fission_poolmgr_instances', 'Claimed instances.', this.instances());
     const pools = this.pools.all().filter(({ environment }) => environment);
     const sizes = (field: 'ready' | 'desired'): Sample[] =>
-      pools.map(({ id, info }) => [labelsOf('environment', id), info[field]]);
+      pools.map(({ id, info }) => [`environment="${id.name}"`, info[field]]);
     yield* render('fission_poolmgr_pool_ready', 'Generic instances that can be claimed.', sizes('ready'));
     yield* render('fission_poolmgr_pool_desired', 'Generic instances that a pool should have.', sizes('desired'));
   }
 
   private *totals(field: 'coldStarts' | 'loadFailures'): Iterable<Sample> {
-    for (const totals of this.statistics.allTotals()) yield [labelsOf('function', totals.id), totals[field]];
+    for (const totals of this.statistics.allTotals()) yield [functionLabels(totals.id), totals[field]];
   }
 
   private instances(): Iterable<Sample> {
     const counts = new Map<string, number>();
     for (const { version, state } of this.versions.instances()) {
-      const labels = `${labelsOf('function', version.ref)},state="${state}"`;
+      if (version.deleted) continue;
+      const labels = `${functionLabels(version.ref)},state="${state}"`;
       counts.set(labels, (counts.get(labels) ?? 0) + 1);
     }
     return counts;

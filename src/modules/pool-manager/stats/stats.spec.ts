@@ -25,8 +25,8 @@ test('counts add up over routers, the series forgets, and a deleted function lea
   });
   expect((await scrape()).split('\n')).toEqual(
     expect.arrayContaining([
-      'fission_poolmgr_cold_starts_total{function="f"} 1',
-      'fission_poolmgr_instances{function="f",state="serving"} 1',
+      'fission_poolmgr_cold_starts_total{function_namespace="default",function="f"} 1',
+      'fission_poolmgr_instances{function_namespace="default",function="f",state="serving"} 1',
       'fission_poolmgr_pool_desired{environment="node"} 3',
       'fission_poolmgr_routers 2',
     ]),

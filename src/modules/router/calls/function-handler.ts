@@ -15,7 +15,8 @@ import { RouterMetrics } from '../telemetry/router-metrics.js';
 import type { InboundRequest } from './inbound-request.js';
 import { queueFull } from './problems.js';
 import { type Assignment, type CallHost, type Gateway, ProxiedCall } from './proxied-call.js';
-import { ReplayBudget, RequestBody } from './request-body.js';
+import { ReplayBudget } from './replay-budget.js';
+import { RequestBody } from './request-body.js';
 import { type Failure, decideRetry } from './retry-policy.js';
 import { type Destination, runStages } from './stage.js';
 
@@ -38,7 +39,7 @@ export class FunctionHandler implements CallHost {
     private readonly log: Log,
   ) {
     this.waitMs = config.instanceWait * 1000;
-    this.budget = new ReplayBudget(config.retryBufferBytes);
+    this.budget = new ReplayBudget(config.retryBufferBytes, catalog);
     catalog.on('change', (id) => this.rerouteQueued(id));
   }
 

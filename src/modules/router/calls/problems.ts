@@ -15,13 +15,18 @@ const PUBLIC_DETAIL: Partial<Record<ErrorCode, string>> = {
   no_capacity: 'No instance of the function could take the call in time. The call did not run.',
 };
 
+const OVER_QUOTA =
+  "The function's namespace has as many instances as its quota allows (quota.instances). The call did not run.";
+
 /** Returns what a caller is told. A cause may name paths or addresses, so only a privileged caller gets it. */
 export function problemFor(cause: PlatformError, privileged: boolean): PlatformError {
   let code: ErrorCode = cause.code in PUBLIC_DETAIL ? cause.code : 'no_capacity';
   if (cause.code === 'not_found') code = privileged ? 'not_found' : 'function_not_ready';
   const headers = code === 'no_capacity' ? RETRY_SOON : {};
   if (privileged) return new PlatformError(code, cause.message, { headers, functionStack: cause.functionStack });
-  return new PlatformError(code, PUBLIC_DETAIL[code] ?? '', { headers });
+  return new PlatformError(code, cause.code === 'quota_exceeded' ? OVER_QUOTA : (PUBLIC_DETAIL[code] ?? ''), {
+    headers,
+  });
 }
 
 export function queueFull(): PlatformError {

@@ -72,6 +72,10 @@ export class ProxiedCall implements Waiter, BodyLimit, StagedCall, AttemptedCall
     return this.destination?.cors;
   }
 
+  get namespace(): string {
+    return this.assignment?.version.namespace ?? '';
+  }
+
   get maxBodyBytes(): number {
     return this.assignment?.version.maxBodyBytes ?? 0;
   }

@@ -2,11 +2,14 @@ import { expect, jest, test } from '@jest/globals';
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { ReplayBudget, RequestBody } from './request-body.js';
+import { ReplayBudget } from './replay-budget.js';
+import { RequestBody } from './request-body.js';
 
-function setUp({ length = undefined, budget = new ReplayBudget(4000), maxBodyBytes = 1e6 } = {}) {
+const budgetOf = (bytes: number, isShared = false) => new ReplayBudget(bytes, { othersHaveFunctions: () => isShared });
+
+function setUp({ length = undefined, budget = budgetOf(4000), namespace = 'a', maxBodyBytes = 1e6 } = {}) {
   const request = new PassThrough();
-  const limit = { maxBodyBytes, bodyTooLarge: jest.fn() };
+  const limit = { namespace, maxBodyBytes, bodyTooLarge: jest.fn() };
   const body = new RequestBody(request as any, length, budget, limit);
   /** An attempt that is sent one chunk and then fails. */
   const refusedAfter = async (chunk: string) => {
@@ -32,20 +35,27 @@ test('a later attempt gets what was sent before and then the rest', async () => 
   expect(await text(body.open() as any)).toBe('one two');
   expect(await text(body.open() as any)).toBe('one two');
   body.close();
-  expect(budget.free).toBe(4000);
+  expect(budget.freeFor('a')).toBe(4000);
 });
 
 test("past one call's share there is no second attempt, and the budget is free again", async () => {
   const { body, budget, refusedAfter } = setUp();
   await refusedAfter('x'.repeat(1001));
-  expect([body.replayable, budget.free]).toEqual([false, 4000]);
+  expect([body.replayable, budget.freeFor('a')]).toEqual([false, 4000]);
 });
 
 test('calls share the budget', async () => {
-  const budget = new ReplayBudget(4000);
+  const budget = budgetOf(4000);
   const calls = [1, 2, 3, 4, 5].map(() => setUp({ budget }));
   for (const { refusedAfter } of calls) await refusedAfter('x'.repeat(800));
   expect(calls.map(({ body }) => body.replayable)).toEqual([true, true, true, true, false]);
+});
+
+test('a namespace leaves room for the calls of others', async () => {
+  const budget = budgetOf(4000, true);
+  const calls = ['a', 'a', 'a', 'a', 'b'].map((namespace) => setUp({ budget, namespace }));
+  for (const { refusedAfter } of calls) await refusedAfter('x'.repeat(800));
+  expect(calls.map(({ body }) => body.replayable)).toEqual([true, true, true, false, true]);
 });
 
 test('a body of any size survives an attempt that never connected', async () => {

@@ -1,22 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import type { ReplayBudget } from './replay-budget.js';
 
 /** A buffered chunk is charged this much beside its bytes, so that a body sent byte by byte is bounded too. */
 const CHUNK_OVERHEAD = 128;
 
-/** Counts the memory that all calls share for bodies that may have to be sent again. */
-export class ReplayBudget {
-  readonly perCall: number;
-  /** Queued calls leave this much to those that run. */
-  readonly reserved: number;
-
-  constructor(public free: number) {
-    this.perCall = free / 4;
-    this.reserved = free / 2;
-  }
-}
-
 export interface BodyLimit {
+  /** A body is read only once the call has a function, whose namespace this is. */
+  readonly namespace: string;
   readonly maxBodyBytes: number;
   bodyTooLarge(): void;
 }
@@ -31,6 +22,8 @@ export class RequestBody {
   /** This holds all that has been read, and is undefined once some of it is gone. */
   private buffered: Buffer[] | undefined = [];
   private charged = 0;
+  /** A queued call may be routed anew, but the namespace that it first read for pays for all of it. */
+  private payer: string | undefined = undefined;
   private received = 0;
   private reading = false;
   private stream: Readable | undefined = undefined;
@@ -83,7 +76,7 @@ export class RequestBody {
 
   /** Frees the copy, once the body will not be sent again. */
   dropCopy(): void {
-    this.budget.free += this.charged;
+    if (this.payer !== undefined) this.budget.charge(this.payer, -this.charged);
     this.charged = 0;
     this.buffered = undefined;
   }
@@ -97,7 +90,8 @@ export class RequestBody {
   }
 
   private get hasRoomAhead(): boolean {
-    const { free, reserved, perCall } = this.budget;
+    const { reserved, perCall } = this.budget;
+    const free = this.budget.freeFor(this.payer ?? this.limit.namespace);
     return this.replayable && free > reserved && Math.max(this.length ?? 0, this.charged) < perCall;
   }
 
@@ -123,13 +117,15 @@ export class RequestBody {
   private buffer(chunk: Buffer): void {
     if (!this.buffered) return;
     const cost = chunk.length + CHUNK_OVERHEAD;
-    const isOver = cost > this.budget.free || Math.max(this.length ?? 0, this.charged + cost) > this.budget.perCall;
+    const payer = (this.payer ??= this.limit.namespace);
+    const isOver =
+      cost > this.budget.freeFor(payer) || Math.max(this.length ?? 0, this.charged + cost) > this.budget.perCall;
     // With no attempt to take it, this is the only copy.
     if (isOver && this.stream) {
       this.dropCopy();
       return;
     }
-    this.budget.free -= cost;
+    this.budget.charge(payer, cost);
     this.charged += cost;
     this.buffered.push(chunk);
   }

@@ -5,6 +5,7 @@ import { PlatformError } from '../../../api/errors.js';
 import type { VersionQuery, VersionRef } from '../../../api/protocol/pool.js';
 import { idKey, type IdKey, type ResourceId, inNamespaceOf } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
+import { Tally } from '../../platform/tally.js';
 import { type Version, VersionCache, versionOf } from './version-cache.js';
 import { WeightedChoice } from './weighted-choice.js';
 
@@ -25,6 +26,7 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
   private readonly live = new Map<IdKey, Version | null>();
   /** A canary is kept under the key of its function. */
   private readonly canaries = new Map<IdKey, RunningCanary>();
+  private readonly functionCounts = new Tally();
 
   constructor(controller: ControllerClient) {
     super();
@@ -33,6 +35,10 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
 
   has(id: ResourceId): boolean {
     return this.live.has(idKey(id));
+  }
+
+  othersHaveFunctions(namespace: string): boolean {
+    return this.functionCounts.hasOtherThan(namespace);
   }
 
   /** Returns a promise only for a pinned version whose settings have not arrived yet. */
@@ -51,6 +57,7 @@ export class FunctionCatalog extends EventEmitter<{ change: [id: ResourceId] }> 
   }
 
   setFunction(id: ResourceId, resource: View<'function'> | undefined): void {
+    this.functionCounts.add(id.namespace, Number(resource !== undefined) - Number(this.has(id)));
     if (resource) this.live.set(idKey(id), resource.liveUid === resource.metadata.uid ? versionOf(resource) : null);
     else this.live.delete(idKey(id));
     this.emit('change', id);

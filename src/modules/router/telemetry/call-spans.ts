@@ -28,9 +28,14 @@ export class CallSpans {
     this.root = tracer.startSpan(method, { kind: SpanKind.SERVER, attributes, startTime: this.now() }, context);
   }
 
-  routed(pattern: string, { name, uid }: VersionRef): void {
+  routed(pattern: string, { namespace, name, uid }: VersionRef): void {
     this.root.updateName(`${this.method} ${pattern}`);
-    this.root.setAttributes({ 'http.route': pattern, 'faas.name': name, 'faas.version': uid });
+    this.root.setAttributes({
+      'http.route': pattern,
+      'faas.name': name,
+      'faas.version': uid,
+      'fission.namespace': namespace,
+    });
   }
 
   queued(): void {

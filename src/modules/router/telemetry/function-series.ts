@@ -1,6 +1,6 @@
 import type { ErrorCode } from '../../../api/errors.js';
 import type { ResourceId } from '../../../api/resources/identity.js';
-import { type Family, labelsOf, type Sample } from '../../platform/metrics/exposition.js';
+import { type Family, functionLabels, type Sample } from '../../platform/metrics/exposition.js';
 
 /** A call is counted under this status when its caller left before any answer. */
 export const CLIENT_CLOSED = 0;
@@ -42,7 +42,7 @@ export class FunctionSeries {
   retries = 0;
 
   constructor(readonly id: ResourceId) {
-    this.labels = labelsOf('function', id);
+    this.labels = functionLabels(id);
   }
 
   countCall(status: number, code: ErrorCode | undefined, ms: number): void {

@@ -9,7 +9,7 @@ export const poolManagerOptions = {
     seconds(),
     'how long a pool stays large enough for a burst of cold calls (default: 900 on Kubernetes, else 0)',
   ),
-  maxBuilds: option(integer(1), 'most builds at once; others wait their turn', 2),
+  maxBuilds: option(integer(1), 'builds at once; beside slow ones, other namespaces may start as many again', 2),
   buildTimeout: option(seconds(1), 'the longest that a build may take', 600),
   maxLogBytes: option(bytes, "how much of one function's log is kept", '1MiB'),
   maxTotalLogBytes: option(bytes, "how much of all functions' logs is kept", '64MiB'),

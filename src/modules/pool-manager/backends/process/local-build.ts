@@ -7,6 +7,7 @@ import { type RuntimeName, RUNTIMES } from '../../../../api/runtimes/index.js';
 import { cacheFolder, fetchSource } from '../../../../runtime/builder/fetch-source.js';
 import type { BuildOrder } from '../backend.js';
 import { OutputTail } from '../output-tail.js';
+import { withDownloadsIn } from './cache/download-variables.js';
 import type { Host } from './local-instance.js';
 import { builtFile, type Command, commandFor, describeExit, missingInterpreter, runtimeOf } from './programs.js';
 import type { Exit, Program } from './supervisor/messages.js';
@@ -52,9 +53,15 @@ export async function buildLocally(host: Host, order: BuildOrder): Promise<void>
     const env = { ...inheritedVariables(...BUILD_VARIABLES), ...variables };
     const cache = cacheFolder(folder);
     await host.buildCaches.take(order, cache);
-    const built = await run({ ...builder, env, cwd: variables.SRC_PKG }).finally(() =>
-      host.buildCaches.keep(order, cache),
-    );
+    const built = await host.buildCaches
+      .withDownloads(order.namespace, (downloads) =>
+        run({
+          ...builder,
+          env: downloads === undefined ? env : withDownloadsIn(downloads, env),
+          cwd: variables.SRC_PKG,
+        }),
+      )
+      .finally(() => host.buildCaches.keep(order, cache));
     if (built.code !== 0) {
       const advice = runtime && missingInterpreter(runtime, builder, built);
       throw failed(advice ?? `The builder ${describeExit(built)}.${built.tail && `\n${built.tail}`}`);

@@ -12,7 +12,14 @@ import { keepConnected, WARM_UP_NAME, warmUp } from '../../../../runtime/fetcher
 import { FileThreads } from '../../../../runtime/file-work/file-threads.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
 import { Log } from '../../../platform/logging/log.js';
-import { Backend, type BackendObserver, type BuildOrder, type PoolTarget, type SpecializeOrder } from '../backend.js';
+import {
+  Backend,
+  type BackendObserver,
+  type BuildOrder,
+  type PoolTarget,
+  type SpecializeOrder,
+  type Stored,
+} from '../backend.js';
 import { BuildCaches } from './cache/build-caches.js';
 import { LocalCache } from './cache/local-cache.js';
 import { capacityFor } from './capacity.js';
@@ -154,6 +161,14 @@ export class ProcessBackend extends Backend {
   override forget(functionId: ResourceId): void {
     this.host.cache.forget(functionId);
     this.host.buildCaches.forget(functionId);
+  }
+
+  override forgetNamespace(namespace: string): void {
+    this.host.buildCaches.forgetNamespace(namespace);
+  }
+
+  override keepOnly(stored: Stored): void {
+    void this.host.buildCaches.keepOnly(stored);
   }
 
   async end(id: string, graceSeconds: number): Promise<void> {

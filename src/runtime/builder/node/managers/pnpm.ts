@@ -51,7 +51,10 @@ export const pnpm: Driver = {
     writeFileSync(userconfig, npmrcText(root), { mode: 0o600 });
     if (existsSync(path.join(root, '.npmrc'))) edits.write('.npmrc', '');
     const registry = npmVariable('registry');
+    // A namespace's builds get a PNPM_HOME of their own, which must also win over a store that the user's settings name.
+    const { PNPM_HOME } = process.env;
     const env = asVariables({
+      ...(PNPM_HOME && { store_dir: path.join(PNPM_HOME, 'store') }),
       ...{ ...SELF_CONTAINED, userconfig, npmrc_auth_file: userconfig, ...(registry && { registry }) },
       ...(allowsAll && { dangerously_allow_all_builds: true }),
       ...(!manager.lockFile && { link_workspace_packages: true }),

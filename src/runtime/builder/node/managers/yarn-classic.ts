@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import semver from 'semver';
@@ -23,6 +24,11 @@ function checkLock({ project, manager }: Install, lock: string): void {
   }
 }
 
+function mutexIn(folder: string): string {
+  mkdirSync(folder, { recursive: true });
+  return path.join(folder, '.yarn-mutex');
+}
+
 export const yarnClassic: Driver = {
   variables: () => ({ SKIP_YARN_COREPACK_CHECK: '1', YARN_DISABLE_SELF_UPDATE_CHECK: 'true', YARN_IGNORE_PATH: '1' }),
 
@@ -33,10 +39,16 @@ export const yarnClassic: Driver = {
     const registry = withVariables(npmSettings(root).registry ?? '').replace(/\/+$/, '');
     if (lock !== undefined) checkLock(install, lock);
     if (lock && registry) edits.write('yarn.lock', lock.replace(PUBLIC_ADDRESS, `$1${registry}/`));
+    // A namespace with a cache of its own has its own lock too, so that it waits for no other's install.
+    const { XDG_CACHE_HOME: ownCaches } = process.env;
     // Yarn's cache takes two local tarballs of one name and version for the same, and is not safe for two at once.
     const cache = localInputs(root, [top, ...members]).some((file) => /\.(tgz|tar(\.gz)?)$/.test(file))
       ? ['--cache-folder', path.join(scratch, 'yarn')]
-      : ['--mutex', `file:${path.join(homedir(), '.yarn-mutex')}`];
+      : [
+          '--mutex',
+          `file:${mutexIn(ownCaches ?? homedir())}`,
+          ...(ownCaches ? ['--cache-folder', path.join(ownCaches, 'yarn')] : []),
+        ];
     const args = [
       ...['install', lock === undefined ? '--pure-lockfile' : '--frozen-lockfile', `--production=${String(!dev)}`],
       ...['--non-interactive', '--no-progress', '--ignore-engines', '--disable-pnp', ...cache],

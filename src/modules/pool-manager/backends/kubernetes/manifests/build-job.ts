@@ -31,7 +31,7 @@ export function buildJob(installation: Installation, order: BuildOrder, run: str
   const template = podTemplate(
     installation,
     order.settings,
-    { [LABEL.build]: run, [LABEL.function]: order.name },
+    { [LABEL.build]: run, [LABEL.namespace]: order.namespace, [LABEL.function]: order.name },
     {
       initContainers: [step('fetch', order.fetchTicket), builder],
       containers: [step('upload', order.uploadTicket)],

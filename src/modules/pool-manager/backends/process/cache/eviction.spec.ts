@@ -1,10 +1,10 @@
 import { expect, it } from '@jest/globals';
-import { idKey } from '../../../../../api/resources/identity.js';
+import type { IdKey } from '../../../../../api/resources/identity.js';
 import { evictions } from './eviction.js';
 
 const DAY_MS = 24 * 3600 * 1000;
 
-const entry = (name: string, bytes: number, usedAt: number) => ({ functionKey: idKey({ name }), bytes, usedAt });
+const entry = (name: string, bytes: number, usedAt: number) => ({ functionKey: name as IdKey, bytes, usedAt });
 
 /** The positions of the entries that a cache of 100 bytes drops, one day after the clock's start. */
 const dropped = (...entries: ReturnType<typeof entry>[]): number[] =>
@@ -24,6 +24,10 @@ it('keeps an older entry that fits where a newer one does not', () => {
 
 it('gives up nothing for an entry that could never fit', () => {
   expect(dropped(entry('a', 101, 2), entry('b', 100, 1))).toEqual([0]);
+});
+
+it('lets a namespace that takes much space push out only its own entries', () => {
+  expect(dropped(entry('a.quiet', 30, 1), entry('a.busy', 40, 2), entry('b.busy', 40, 3))).toEqual([1]);
 });
 
 it('keeps three entries of one function', () => {
