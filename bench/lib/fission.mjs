@@ -3,15 +3,16 @@ import { request } from 'undici';
 import { HttpClient } from '../../dist/api/clients/http-client.js';
 import { startInstallation } from '../../test/support/bundle.mjs';
 import { eventually } from '../../test/support/wait.mjs';
-import { timed } from './rounds.mjs';
+import { median, repeat, timed } from './rounds.mjs';
 
 export const HELLO = "module.exports = async () => 'hello';";
+const ONE_INSTANCE = { minInstances: 1, maxInstances: 1, requestsPerInstance: 1000 };
 
 /** After the pool is full, the time for its newest instance to finish what it does at start. */
 const SETTLE_MS = 300;
 
-export async function expectText(url, expected) {
-  const { statusCode, body } = await request(url);
+export async function expectText(url, expected, headers = {}) {
+  const { statusCode, body } = await request(url, { headers });
   const text = await body.text();
   if (statusCode !== 200 || text !== expected)
     throw new Error(`${url} answered ${statusCode} ${text}, not ${expected}`);
@@ -48,18 +49,32 @@ export class Fission {
     return `bench-${process.pid}-${this.count++}`;
   }
 
-  /** Creates a function and its route, and gives `{name, uid, url}`. Nothing calls or verifies it. */
-  async create(source, fields = {}) {
+  post(collection, name, fields = {}, namespace = 'default') {
+    const json = { metadata: { name }, ...fields };
+    return this.api.json(`/v1/${collection}?namespace=${namespace}`, { method: 'POST', json });
+  }
+
+  /** Creates a function and its route, and gives `{name, namespace, uid, url}`. Nothing calls or verifies it. */
+  async create(source, fields = {}, namespace = 'default') {
     const name = this.newName();
-    const post = (path, json) => this.api.json(path, { method: 'POST', json: { metadata: { name }, ...json } });
-    const { uid } = await post('/v1/functions', { environment: { name: 'node' }, source, ...fields });
-    await post('/v1/triggers/http', { urlpattern: `/${name}`, function: { name } });
-    return { name, uid, url: `${this.target.routerUrl}/${name}` };
+    const { uid } = await this.post('functions', name, { environment: { name: 'node' }, source, ...fields }, namespace);
+    await this.post('triggers/http', name, { urlpattern: `/${name}`, function: { name } }, namespace);
+    return { name, namespace, uid, url: `${this.target.routerUrl}/${name}` };
+  }
+
+  /** Creates a namespace with a warm hello function, and gives it with the headers that lead there. */
+  async createWarmInNamespace() {
+    const namespace = this.newName();
+    await this.post('namespaces', namespace);
+    const created = await this.create(HELLO, ONE_INSTANCE, namespace);
+    const headers = { Host: `${namespace}.localhost` };
+    await eventually(() => expectText(created.url, 'hello', headers));
+    return { ...created, headers };
   }
 
   /** A hello function with exactly one instance, which is returned with it. */
   async createWarm(source = HELLO) {
-    const created = await this.create(source, { minInstances: 1, maxInstances: 1, requestsPerInstance: 1000 });
+    const created = await this.create(source, ONE_INSTANCE);
     await eventually(() => expectText(created.url, 'hello'));
     const [instance] = await this.api.json(`/v1/functions/${created.name}/instances`);
     const poolManager = new HttpClient('pool manager', this.target.poolmgrUrl, this.target.token);
@@ -67,8 +82,21 @@ export class Fission {
     return { ...created, instance: { ...instance, credential: found.instances[0].credential } };
   }
 
-  remove({ name }) {
-    return this.api.done(`/v1/functions/${name}?cascade=true`, { method: 'DELETE' });
+  remove({ name, namespace = 'default' }) {
+    return this.api.done(`/v1/functions/${name}?cascade=true&namespace=${namespace}`, { method: 'DELETE' });
+  }
+
+  /** The median time of 50 deploys of a function and its route. */
+  async deployTime(namespace) {
+    const times = await repeat(50, async () => {
+      let created;
+      const time = await timed(
+        async () => (created = await this.create(`${HELLO} // ${Math.random()}`, {}, namespace)),
+      );
+      await this.remove(created);
+      return time;
+    });
+    return median(times);
   }
 
   /** Creates a Node environment with these pool settings, and gives its name. */

@@ -29,6 +29,15 @@ export async function alternateSamples(subjects, samples) {
   return Object.fromEntries(Object.keys(subjects).map((name) => [name, rounds.map((round) => round[name])]));
 }
 
+/** Like `alternate`, where each round's figure is the mean of some turns. */
+export async function alternateMeans(subjects, turns) {
+  const results = await alternate(subjects, ROUNDS * turns);
+  const meanOf = (values, round) =>
+    values.slice(round * turns, (round + 1) * turns).reduce((sum, value) => sum + value) / turns;
+  const meansOf = (values) => Array.from({ length: ROUNDS }, (_, round) => meanOf(values, round));
+  return Object.fromEntries(Object.entries(results).map(([name, values]) => [name, meansOf(values)]));
+}
+
 export async function timed(action) {
   const start = performance.now();
   await action();

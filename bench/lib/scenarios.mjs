@@ -12,7 +12,19 @@ function choose(named, usual, onRequest = []) {
 export const localScenarios = (named) =>
   choose(
     named,
-    ['cold', 'apps', 'frameworks', 'redeploy', 'router', 'runtime', 'scale', 'start', 'transfer'],
+    [
+      'cold',
+      'apps',
+      'frameworks',
+      'redeploy',
+      'router',
+      'guards',
+      'runtime',
+      'scale',
+      'namespaces',
+      'start',
+      'transfer',
+    ],
     ['soak'],
   );
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startGoProxy, startNginx, startNode } from '../lib/baselines.mjs';
 import { Fission } from '../lib/fission.mjs';
 import { reportRatio } from '../lib/report.mjs';
-import { alternate, repeat, ROUNDS } from '../lib/rounds.mjs';
+import { alternate, alternateMeans, repeat } from '../lib/rounds.mjs';
 import { warmUp, wrk } from '../lib/wrk.mjs';
 
 export const title = 'Warm calls through the router';
@@ -38,8 +38,7 @@ export async function run(defer) {
       await warmUp(ours, options);
       // The row with the target gets twice the turns.
       const size = name === GO && field === 'cpuUs' ? 2 * turns : turns;
-      const results = await alternate({ ours: turnOf(ours), theirs: turnOf(server) }, ROUNDS * size);
-      const [our, their] = [results.ours, results.theirs].map((values) => values && meansOf(values, size));
+      const { ours: our, theirs: their } = await alternateMeans({ ours: turnOf(ours), theirs: turnOf(server) }, size);
       reportRatio(measure, unit, our, name, their, name === GO ? { atMost } : {});
     }
   }
@@ -64,10 +63,4 @@ export async function run(defer) {
   });
   const [our, their] = ['ours', 'theirs'].map((side) => rested[side] && bursts.flatMap((burst) => burst[side]));
   reportRatio(`CPU per GET, after ${REST_MS / 1000} s of rest`, 'µs', our, GO, their);
-}
-
-/** The mean of each run of `size` values. */
-function meansOf(values, size) {
-  const sumFrom = (start) => values.slice(start, start + size).reduce((sum, value) => sum + value);
-  return Array.from({ length: values.length / size }, (_, index) => sumFrom(index * size) / size);
 }

@@ -3,7 +3,7 @@ import { request } from 'undici';
 import { eventually } from '../../test/support/wait.mjs';
 import { callTimesDuring, expectText, Fission, HELLO } from '../lib/fission.mjs';
 import { reportAmount, reportRatio } from '../lib/report.mjs';
-import { alternate, median, percentile, repeat, timed, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
+import { alternate, percentile, repeat, timed, WARM_UP_ROUNDS } from '../lib/rounds.mjs';
 import { wrk } from '../lib/wrk.mjs';
 
 const FUNCTIONS = 10_000;
@@ -42,13 +42,7 @@ export async function run(defer) {
   const throughput = await alternate(loads);
   reportRatio('warm throughput', 'calls/s', throughput.large, 'one function', throughput.small, { atLeast: 0.9 });
 
-  async function deployTime(fission) {
-    let created;
-    const time = await timed(async () => (created = await fission.create(`${HELLO} // ${Math.random()}`)));
-    await fission.remove(created);
-    return time;
-  }
-  const deploys = both(async (fission) => median(await repeat(50, () => deployTime(fission))));
+  const deploys = both((fission) => fission.deployTime());
   await alternate(deploys, 3);
   const deploy = await alternate(deploys);
   reportRatio('deploy of a function and its route', 'ms', deploy.large, 'none stored', deploy.small, { atMost: 1.5 });

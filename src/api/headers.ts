@@ -10,6 +10,12 @@ export const HEADER = {
   fullUrl: 'x-fission-full-url',
   /** This holds the route's pattern without its expressions, percent-encoded. */
   route: 'x-fission-route',
+  apiKey: 'x-api-key',
+  /** A guard names the caller here, with `%` and all but visible ASCII percent-encoded. */
+  subject: 'x-fission-subject',
+  claims: 'x-fission-claims',
+  /** A router sends this when it fetches an issuer's keys, and refuses any request that has it. */
+  keyFetch: 'x-fission-key-fetch',
   timerName: 'x-fission-timer-name',
   /** On the answer to a timer's call, this names the instance that got it. */
   instance: 'x-fission-instance',

@@ -2,10 +2,10 @@ import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { MAX_KEY_AGE_MS, REFRESH_AFTER_MS } from '../../src/modules/platform/jwt/issuer-keys.js';
 import { JwtVerifier } from '../../src/modules/platform/jwt/jwt-verifier.js';
-import { AUDIENCE, type Issuer, startIssuer } from '../support/issuer.js';
+import { AUDIENCE, startIssuer } from '../support/issuer.mjs';
 import { eventually } from '../support/wait.mjs';
 
-let issuer: Issuer;
+let issuer: any;
 let verifier: JwtVerifier;
 let failures: string[];
 let skipped: number;

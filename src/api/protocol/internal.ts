@@ -22,6 +22,8 @@ export const INTERNAL_PATH = {
   buildOutput: '/internal/build-output',
   /** A GET with a `build` ticket gives the function's build cache, and a PUT with an `upload` ticket replaces it. */
   buildCache: '/internal/build-cache',
+  /** The controller takes a POST of `{queries}`, and answers each `KeyQuery` with a `KeyAnswer`. */
+  apiKeys: '/internal/api-keys',
   /** A router's admin port and the pool manager answer a POST of `{revision}` once that revision is in force there. */
   sync: '/internal/sync',
   /** A router's admin port calls the function at `/{idKey}[/path]` below this. Its errors carry their stack. */

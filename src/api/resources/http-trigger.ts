@@ -10,7 +10,11 @@ const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'
 const WEBDAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'COPY', 'MOVE', 'LOCK', 'UNLOCK', 'REPORT', 'SEARCH'];
 const methods = listOf(oneOf([...HTTP_METHODS, ...WEBDAV_METHODS]), 40);
 const headerNames = listOf(matching(/^[-\w!#$%&'*+.^`|~]+$/, 256, 'the name of a header'), 100);
-const httpUrl = matching(/^https?:\/\/\S+$/, 2048, 'an http or https URL');
+const httpUrl = parsedBy(matching(/^https?:\/\/\S+$/, 2048, 'an http or https URL'), (url) => {
+  if (!URL.canParse(url)) throw new Error('must be an http or https URL');
+  // Every viewer can read a route.
+  if (/^\w+:\/\/[^/?#]*@/.test(url)) throw new Error('must not hold a user or a password');
+});
 const origin = matching(
   /^(\*|[a-z][-a-z0-9+.]*:\/\/[-a-z0-9_.:[\]]+)$/,
   300,

@@ -28,11 +28,18 @@ export type IdKey = string & { readonly [ID_KEY]: true };
 /** Records of format 1 name no namespace, and neither do the roles that an upgrade has yet to replace. */
 export const namespaceOf = (id: Partial<ResourceId>): string => id.namespace ?? DEFAULT_NAMESPACE;
 
+const KEPT_KEY = Symbol('idKey');
+
 /** Gives `name` in `default`, as format 1 stored it, and otherwise `name.namespace`. No name holds a dot. */
 export function idKey(id: ResourceId): IdKey {
   const namespace = namespaceOf(id);
-  return (namespace === DEFAULT_NAMESPACE ? id.name : `${id.name}.${namespace}`) as IdKey;
+  if (namespace === DEFAULT_NAMESPACE) return id.name as IdKey;
+  return (id as { [KEPT_KEY]?: IdKey })[KEPT_KEY] ?? (`${id.name}.${namespace}` as IdKey);
 }
+
+/** Keeps an id's key on it, for one that is looked up on every call. A copy of the id does not inherit the key. */
+export const withKeptKey = <T extends ResourceId>(id: T): T =>
+  Object.defineProperty(id, KEPT_KEY, { value: idKey(id) });
 
 export function parseIdKey(key: string): ResourceId {
   const [name = '', namespace = DEFAULT_NAMESPACE] = key.split('.');

@@ -7,6 +7,9 @@ import { CONFIG, type Config } from '../platform/config/config.js';
 import { Log } from '../platform/logging/log.js';
 import { Poller } from '../platform/scheduling/poller.js';
 import { FunctionHandler } from './calls/function-handler.js';
+import { ApiKeyStore } from './guards/auth/api-key-store.js';
+import { Issuers } from './guards/auth/issuers.js';
+import { RateLimits } from './guards/limits/limit-stages.js';
 import { FunctionServiceMap } from './instances/function-service-map.js';
 import { InvokeGateway } from './ports/invoke-gateway.js';
 import { PublicGateway } from './ports/public-gateway.js';
@@ -30,6 +33,9 @@ import { RouterMetrics } from './telemetry/router-metrics.js';
     { provide: TRACING, inject: [Log], useFactory: (log: Log) => loadTracing(process.env, log) },
     { provide: STAGE_BUILDERS, inject: STAGES, useFactory: (...builders: unknown[]) => builders },
     ...STAGES,
+    ApiKeyStore,
+    Issuers,
+    RateLimits,
     MutableRouter,
     FunctionCatalog,
     HttpTriggerSet,

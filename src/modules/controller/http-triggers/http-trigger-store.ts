@@ -15,12 +15,14 @@ export class HttpTriggerStore extends KindStore<'httptrigger', undefined, RouteW
   readonly kind = 'httptrigger';
   protected readonly type = HttpTrigger;
 
-  protected override check({ function: target, backends, cors }: View<'httptrigger'>): Check[] {
+  protected override check({ function: target, backends, cors, auth, rateLimit }: View<'httptrigger'>): Check[] {
     return [
       [!target && !backends, 'function', 'is required, unless there are backends'],
       [!!target && !!backends, 'backends', 'cannot be given together with function; in a PATCH, set one to null'],
       [!!backends?.every(({ weight }) => weight === 0), 'backends', 'needs a weight above 0'],
       [!!cors?.credentials && cors.origins.includes('*'), 'cors.credentials', 'needs exact origins, not "*"'],
+      [!!auth && !auth.apiKeys && !auth.jwt, 'auth', 'needs apiKeys or jwt; in a PATCH, set auth to null to remove it'],
+      [rateLimit?.by === 'subject' && !auth, 'rateLimit.by', 'can be "subject" only on a route with auth'],
     ];
   }
 

@@ -60,7 +60,9 @@ export class JwtVerifier {
     // A token that no key could make good must not make anyone fetch keys.
     const claims = this.checkClaims(jose, token, audience);
     const keys = await this.checkSignature(jose, token);
-    const verified = { claims, payload: token.slice(token.indexOf('.') + 1, token.lastIndexOf('.')), keySet: keys.id };
+    // A slice would keep the whole header in memory, however a caller has padded it.
+    const payload = Buffer.from(token.split('.')[1] ?? '').toString();
+    const verified = { claims, payload, keySet: keys.id };
     this.seen.set(token, verified);
     return verified;
   }

@@ -21,6 +21,11 @@ export class Poller {
         .finally(() => (running = undefined));
     };
     // The interval is a flag, which the @Interval decorator cannot read.
-    this.scheduler.addInterval(name, setInterval(tick, this.config.pollInterval * 1000));
+    this.every(name, this.config.pollInterval * 1000, tick);
+  }
+
+  /** Runs a task that does not wait, at an interval of its own. */
+  every(name: string, intervalMs: number, task: () => void): void {
+    this.scheduler.addInterval(name, setInterval(task, intervalMs));
   }
 }

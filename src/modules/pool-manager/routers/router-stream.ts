@@ -5,6 +5,7 @@ import { type WebSocket, WebSocketServer } from 'ws';
 import { messageOf } from '../../../api/errors.js';
 import { type RouterReport, STREAM_HEARTBEAT_MS } from '../../../api/protocol/pool.js';
 import { Log } from '../../platform/logging/log.js';
+import { LimitRelay } from './limit-relay.js';
 import { RouterHub, type RouterLink } from './router-hub.js';
 
 /** The bound holds for one report, and for what a router has left unread. A dropped router gets a snapshot when it returns. */
@@ -29,6 +30,7 @@ function parseReport(text: string): RouterReport {
 @Injectable()
 export class RouterStream {
   private readonly server = new WebSocketServer({ noServer: true, maxPayload: MAX_BYTES });
+  private readonly limits = new LimitRelay();
   private heartbeat: NodeJS.Timeout | undefined;
 
   constructor(
@@ -57,14 +59,19 @@ export class RouterStream {
       peer.terminate();
     };
     peer.on('error', drop);
-    peer.on('close', (code) => this.hub.detach(link, GOODBYES.includes(code)));
+    peer.on('close', (code) => {
+      this.hub.detach(link, GOODBYES.includes(code));
+      this.limits.detach(link);
+    });
     peer.on('message', (data: Buffer) => {
       try {
-        this.hub.receive(link, parseReport(data.toString()));
+        const text = data.toString();
+        if (!this.limits.receive(link, text)) this.hub.receive(link, parseReport(text));
       } catch (error) {
         drop(error);
       }
     });
     this.hub.attach(link);
+    this.limits.attach(link);
   }
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Clearance } from '../guards/clearance.js';
 import type { RequestTarget } from '../routes/request-target.js';
 
 /** Describes the other end of a request's connection. */
@@ -26,4 +27,6 @@ export interface InboundRequest {
   requestId: string;
   /** A caller of `invoke` is privileged: its credentials are the platform's, and it may see the causes of errors. */
   privileged: boolean;
+  /** A route's guards keep here what the call has passed. */
+  clearance?: Clearance;
 }

@@ -45,7 +45,7 @@ export function requestHeaders(
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index] ?? '';
     const lower = name.toLowerCase();
-    if (REPLACED.has(lower) || named?.includes(lower)) continue;
+    if (REPLACED.has(lower) || named?.includes(lower) || lower === destination.withheld) continue;
     if (RESERVED.test(lower) && !(privileged && lower === HEADER.timerName)) continue;
     if (FORWARDED.test(lower) && (!peer.trusted || lower.includes('_'))) continue;
     if (privileged && (lower === 'authorization' || lower === 'cookie')) continue;

@@ -12,6 +12,8 @@ export interface Destination {
   prefix: string;
   /** These names and values are added to the function's request. */
   headers: string[];
+  /** The function does not get the caller's header of this name. */
+  withheld?: string | undefined;
   /** These names and values replace the function's own CORS headers. */
   cors: string[] | undefined;
   /** Traces are named after the route's pattern. */

@@ -3,6 +3,7 @@ import type { Cors } from '../../../api/resources/http-trigger.js';
 import type { InboundRequest } from '../calls/inbound-request.js';
 import type { Stage } from '../calls/stage.js';
 import type { MutableRouter } from '../routes/mutable-router.js';
+import type { RequestTarget } from '../routes/request-target.js';
 import type { Route, StageBuilder } from '../routes/route.js';
 
 const DEFAULT_MAX_AGE_SECONDS = 600;
@@ -23,27 +24,46 @@ export class CorsStage implements StageBuilder {
 
 /**
  * Answers a preflight for the route that the real request would take. It never becomes a call, so it passes no stage.
- * Returns false if the request is no preflight or that route has no `cors`, which leaves it to a function.
+ * Returns false if the request is no preflight or that route has neither `cors` nor `auth`, which leaves it to a function.
  */
 export function answerPreflight(router: MutableRouter, inbound: InboundRequest): boolean {
   const { request, response, target, requestId } = inbound;
   const { origin, 'access-control-request-method': method } = request.headers;
   if (origin === undefined || method === undefined) return false;
   const route = router.find(target, method);
-  const cors = route?.trigger.cors;
+  const cors = route && (route.trigger.cors ?? corsOfGuarded(router, route, target));
   if (!cors) return false;
 
   const headers = ['vary', 'Origin, Access-Control-Request-Method, Access-Control-Request-Headers'];
   // A browser takes a preflight that grants nothing as a refusal.
   if (grant(cors, originsOf(cors), origin, headers)) {
     const methods = cors.methods?.length ? cors.methods : route.methods;
-    const allowedHeaders = cors.headers?.join(', ') ?? request.headers['access-control-request-headers'];
+    const allowedHeaders = cors.headers
+      ? withCredentials(cors.headers, route).join(', ')
+      : request.headers['access-control-request-headers'];
     headers.push('access-control-allow-methods', methods.length > 0 ? methods.join(', ').toUpperCase() : method);
     if (allowedHeaders) headers.push('access-control-allow-headers', allowedHeaders);
     headers.push('access-control-max-age', String(cors.maxAgeSeconds ?? DEFAULT_MAX_AGE_SECONDS));
   }
   response.writeHead(204, [...headers, HEADER.requestId, requestId]).end();
   return true;
+}
+
+/**
+ * A preflight has no credentials, and a function that ignores the method would serve it as a call. So the router lets
+ * the browser go on to the real request, which needs a key or a token, and whose answer the app's own headers govern.
+ * Cookies are not granted. A route that lists OPTIONS and has no `auth` is there to answer in the router's place.
+ */
+function corsOfGuarded(router: MutableRouter, route: Route, target: RequestTarget): Cors | undefined {
+  if (!route.trigger.auth) return undefined;
+  const own = router.find(target, 'OPTIONS');
+  return own?.methods.includes('OPTIONS') && !own.trigger.auth ? undefined : { origins: ['*'] };
+}
+
+/** No page could call a guarded route if the headers that carry its credentials were not allowed. */
+function withCredentials(headers: string[], { trigger: { auth } }: Route): string[] {
+  const needed = [...(auth?.apiKeys ? [HEADER.apiKey] : []), ...(auth?.jwt ? ['authorization'] : [])];
+  return [...headers, ...needed.filter((name) => !headers.some((listed) => listed.toLowerCase() === name))];
 }
 
 const originsOf = (cors: Cors): Set<string> => new Set(cors.origins.map((origin) => origin.toLowerCase()));

@@ -32,7 +32,7 @@ export class FunctionServiceMap<W extends Waiter = Waiter>
   /** The next report looks only at these. */
   private readonly active = new Set<VersionService<W>>();
   private readonly incidents: CallIncident[] = [];
-  private readonly stream: PoolStream;
+  readonly stream: PoolStream;
   private epoch = '';
   private ack = 0;
 
@@ -66,6 +66,10 @@ export class FunctionServiceMap<W extends Waiter = Waiter>
 
   versionsOf(id: ResourceId): VersionService<W>[] {
     return [...(this.services.get(idKey(id))?.values() ?? [])];
+  }
+
+  instanceUrls(): string[] {
+    return [...this.services.values()].flatMap((versions) => [...versions.values()].flatMap(({ urls }) => urls));
   }
 
   reportIncident(incident: CallIncident): void {

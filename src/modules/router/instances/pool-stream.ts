@@ -1,6 +1,8 @@
+import { EventEmitter } from 'node:events';
 import type { WebSocket } from 'ws';
 import type { PoolManagerClient } from '../../../api/clients/pool-manager-client.js';
 import { type PoolMessage, type RouterReport, STREAM_HEARTBEAT_MS } from '../../../api/protocol/pool.js';
+import { isRelayMessage, type RelayedMessage, type RelayMessage } from '../../../api/protocol/rate-limits.js';
 import type { Log } from '../../platform/logging/log.js';
 
 const RECONNECT_MS = 200;
@@ -13,6 +15,7 @@ const REOPEN_HEARTBEATS = 3;
 const MAX_MISSED_HEARTBEATS = 5;
 /** Past this backlog, reports wait, and their counts add up meanwhile. */
 const MAX_UNSENT_BYTES = 1024 * 1024;
+const MAX_RELAY_BYTES = 16 * 1024 * 1024;
 
 export interface StreamPeer {
   receive(message: PoolMessage): void;
@@ -20,7 +23,7 @@ export interface StreamPeer {
 }
 
 /** Keeps the stream to the pool manager open, and reports on it. */
-export class PoolStream {
+export class PoolStream extends EventEmitter<{ relayed: [RelayMessage]; close: [] }> {
   private socket: WebSocket | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
   private batch: NodeJS.Timeout | undefined;
@@ -34,7 +37,9 @@ export class PoolStream {
     private readonly client: PoolManagerClient,
     private readonly peer: StreamPeer,
     private readonly log: Log,
-  ) {}
+  ) {
+    super();
+  }
 
   /** Tells whether the pool manager has been down or frozen for longer than a hand-over takes. */
   get silent(): boolean {
@@ -73,6 +78,13 @@ export class PoolStream {
     }, BATCH_MS);
   }
 
+  /** Sends a message to the other routers. It returns false if the stream is down or far behind. */
+  relay(message: RelayedMessage): boolean {
+    if (!this.synced || !this.socket || this.socket.bufferedAmount > MAX_RELAY_BYTES) return false;
+    this.socket.send(JSON.stringify(message));
+    return true;
+  }
+
   private report(): void {
     if (!this.synced || !this.socket || this.socket.bufferedAmount > MAX_UNSENT_BYTES) return;
     this.socket.send(JSON.stringify(this.peer.takeReport()));
@@ -95,18 +107,20 @@ export class PoolStream {
     socket.on('error', (error) => this.log.debug(`The stream from the pool manager failed: ${error.message}`));
     socket.on('close', () => {
       this.synced = false;
+      this.emit('close');
       if (this.socket === socket) this.reconnect = setTimeout(() => this.connect(), RECONNECT_MS);
     });
   }
 
   private onMessage(socket: WebSocket, data: Buffer): void {
     try {
-      const message = JSON.parse(data.toString()) as PoolMessage;
+      const message = JSON.parse(data.toString()) as PoolMessage | RelayMessage;
       if (message.type === 'snapshot') this.synced = true;
       if (this.warned) this.log.info('The pool manager answers again');
       this.warned = false;
       this.missedHeartbeats = 0;
-      this.peer.receive(message);
+      if (isRelayMessage(message)) this.emit('relayed', message);
+      else this.peer.receive(message);
     } catch (err) {
       this.log.error({ err }, 'A message from the pool manager could not be applied');
       socket.terminate();

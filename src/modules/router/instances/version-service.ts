@@ -63,6 +63,10 @@ export class VersionService<W extends Waiter = Waiter> {
     return this.queue.size > 0 && !this.reachable;
   }
 
+  get urls(): string[] {
+    return [...this.instances, ...this.draining].map(({ endpoint }) => endpoint.url);
+  }
+
   get ejected(): string[] {
     return this.instances.filter(({ ejected }) => ejected).map(({ endpoint }) => endpoint.id);
   }

@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { BurstGate } from '../../../api/burst-gate.js';
 import { PlatformError } from '../../../api/errors.js';
+import { HEADER } from '../../../api/headers.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Health } from '../../platform/health/health.js';
 import { type Port, PUBLIC_PORT } from '../../platform/http/port.js';
@@ -76,6 +77,8 @@ export class PublicGateway implements OnModuleInit, BeforeApplicationShutdown {
     }
     let inbound: InboundRequest;
     try {
+      if (request.headers[HEADER.keyFetch] !== undefined)
+        throw new PlatformError('forbidden', "A route's signing keys cannot be fetched from the platform itself.");
       const target = parseTarget(request.url ?? '', request.headers.host);
       inbound = { request, response, kind, target, peer, requestId, privileged: false };
       if (request.method === 'OPTIONS' && answerPreflight(this.router, inbound)) {

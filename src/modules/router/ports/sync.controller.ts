@@ -12,6 +12,6 @@ export class SyncController {
   @Requires('platform:internal')
   @HttpCode(204)
   sync(@Body() { revision }: SyncBody): Promise<void> {
-    return this.triggers.replica.reach(revision);
+    return this.triggers.reach(revision);
   }
 }

@@ -8,7 +8,10 @@ const canary = (state: string, weight: number, calls = 0): any => ({
   function: { name: 'f', uid: 'new' },
   status: { state, weight, calls },
 });
-const pinning = (uid: string): any => ({ kind: 'httptrigger', after: { function: { name: 'f', uid } } });
+const pinning = (uid: string): any => ({
+  kind: 'httptrigger',
+  after: { metadata: { name: 't' }, function: { name: 'f', uid } },
+});
 
 function setUp() {
   const controller = {

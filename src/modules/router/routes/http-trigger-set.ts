@@ -6,12 +6,13 @@ import type { View } from '../../../api/resources/kinds.js';
 import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
 import { Poller } from '../../platform/scheduling/poller.js';
+import { ApiKeyStore } from '../guards/auth/api-key-store.js';
 import { FunctionCatalog } from './function-catalog.js';
 import { MutableRouter } from './mutable-router.js';
 import { Route, type StageBuilder } from './route.js';
 import { STAGE_BUILDERS } from './stages.js';
 
-const KINDS = ['namespace', 'function', 'canary', 'httptrigger'] as const;
+const KINDS = ['namespace', 'secret', 'function', 'canary', 'httptrigger'] as const;
 type RouterKind = (typeof KINDS)[number];
 
 /** Keeps a copy of the triggers and of what they lead to, and passes each change to the router and the catalog. */
@@ -24,6 +25,7 @@ export class HttpTriggerSet implements OnModuleInit, OnApplicationShutdown {
     health: Health,
     private readonly router: MutableRouter,
     private readonly catalog: FunctionCatalog,
+    private readonly apiKeys: ApiKeyStore,
     @Inject(STAGE_BUILDERS) private readonly stages: StageBuilder[],
     private readonly poller: Poller,
     private readonly log: Log,
@@ -50,15 +52,22 @@ export class HttpTriggerSet implements OnModuleInit, OnApplicationShutdown {
     this.replica.stop();
   }
 
+  /** Resolves once a write is in force here, with any API keys that it has changed. */
+  async reach(revision: string): Promise<void> {
+    await this.replica.reach(revision);
+    await this.apiKeys.settled();
+  }
+
   private apply(change: Change<RouterKind>): void {
-    if (change.kind === 'namespace') {
-      this.router.moveHosts(change.id.name, change.before?.hosts, change.after?.hosts);
-      return;
-    }
-    if (change.kind !== 'function') this.catalog.versions.repin(change);
-    if (change.kind === 'function') this.catalog.setFunction(change.id, change.after);
+    if (change.kind === 'canary' || change.kind === 'httptrigger') this.catalog.versions.repin(change);
+    if (change.kind === 'namespace') this.router.moveHosts(change.id.name, change.before?.hosts, change.after?.hosts);
+    else if (change.kind === 'secret') this.apiKeys.secretChanged(change.id);
+    else if (change.kind === 'function') this.catalog.setFunction(change.id, change.after);
     else if (change.kind === 'canary') this.catalog.setCanary(change.before, change.after);
-    else this.router.set(change.id, change.after && this.prepare(change.after));
+    else {
+      const old = this.router.set(change.id, change.after && this.prepare(change.after));
+      if (old) for (const stage of this.stages) stage.release?.(old);
+    }
   }
 
   /** A trigger that a newer controller accepted must not take the others down with it. */

@@ -93,7 +93,7 @@ test('removing every route leaves nothing behind', () => {
     fc.property(triggers, (all) => {
       const router: any = routerOf(all);
       for (const { name } of all) router.set({ name }, undefined);
-      expect([router.size, router.tables.size]).toEqual([0, 0]);
+      expect([router.size, router.namespaces.size]).toEqual([0, 0]);
     }),
     SEED,
   );

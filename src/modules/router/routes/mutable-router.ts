@@ -2,8 +2,14 @@ import { Injectable } from '@nestjs/common';
 import { PlatformError } from '../../../api/errors.js';
 import { DEFAULT_NAMESPACE, type IdKey, idKey, namespaceOf, type ResourceId } from '../../../api/resources/identity.js';
 import { hostName, type RequestTarget } from './request-target.js';
-import { RouteTable } from './route-table.js';
+import { methodNotAllowed, RouteTable } from './route-table.js';
 import type { Route } from './route.js';
+import { SideDoors } from './side-doors.js';
+
+interface NamespaceRoutes {
+  table: RouteTable;
+  sideDoors: SideDoors;
+}
 
 /**
  * Holds the routes in force. A change is one short synchronous step, so no request ever sees half of it. A host leads
@@ -12,7 +18,7 @@ import type { Route } from './route.js';
 @Injectable()
 export class MutableRouter {
   private readonly routes = new Map<IdKey, Route>();
-  private readonly tables = new Map<string, RouteTable>();
+  private readonly namespaces = new Map<string, NamespaceRoutes>();
   /** Each host that a namespace lists has that namespace's name here. */
   private readonly owners = new Map<string, string>();
 
@@ -20,16 +26,20 @@ export class MutableRouter {
     return this.routes.size;
   }
 
-  set(id: ResourceId, route: Route | undefined): void {
-    const namespace = namespaceOf(id);
-    const table = this.tables.get(namespace) ?? new RouteTable();
+  /** Returns the route that this one replaces. */
+  set(id: ResourceId, route: Route | undefined): Route | undefined {
+    const name = namespaceOf(id);
+    const namespace = this.namespaces.get(name) ?? { table: new RouteTable(), sideDoors: new SideDoors() };
     const old = this.routes.get(idKey(id));
-    if (old) table.remove(old);
-    if (route) table.add(route);
+    for (const index of [namespace.table, namespace.sideDoors]) {
+      if (old) index.remove(old);
+      if (route) index.add(route);
+    }
     if (route) this.routes.set(idKey(id), route);
     else this.routes.delete(idKey(id));
-    if (table.empty) this.tables.delete(namespace);
-    else this.tables.set(namespace, table);
+    if (namespace.table.empty) this.namespaces.delete(name);
+    else this.namespaces.set(name, namespace);
+    return old;
   }
 
   /** A listing may bring a host's new owner before its old one, so a namespace gives up only what it still has. */
@@ -38,20 +48,27 @@ export class MutableRouter {
     for (const host of after.map(hostName)) this.owners.set(host, namespace);
   }
 
-  find({ host, segments }: RequestTarget, method: string, allowed?: Set<string>): Route | undefined {
-    const owner = this.owners.size > 0 ? this.owners.get(hostName(host)) : undefined;
-    return this.tables.get(owner ?? DEFAULT_NAMESPACE)?.find(host, segments, method, allowed);
+  find({ host, segments }: RequestTarget, method: string): Route | undefined {
+    return this.namespaceAt(host)?.table.find(host, segments, method);
   }
 
-  /** Finds a route as `find` does, but throws the 404 or 405 if there is none. */
+  /** Finds the route that a call takes, or throws the 404 or 405. */
   match(target: RequestTarget, method: string): Route {
-    const route = this.find(target, method);
-    if (route) return route;
-    const allowed = new Set<string>();
-    this.find(target, method, allowed);
-    if (allowed.size === 0) throw new PlatformError('route_not_found', 'No route matches this request.');
-    if (allowed.has('GET')) allowed.add('HEAD');
-    const allow = [...allowed].sort().join(', ');
-    throw new PlatformError('method_not_allowed', `This path takes ${allow}, not ${method}.`, { headers: { allow } });
+    const { host, segments } = target;
+    const namespace = this.namespaceAt(host);
+    const route = namespace?.table.find(host, segments, method);
+    if (route) {
+      namespace?.sideDoors.check(route, target, method);
+      return route;
+    }
+    const passedOver: Route[] = [];
+    namespace?.table.find(host, segments, method, passedOver);
+    if (passedOver.length > 0) throw methodNotAllowed(passedOver, method);
+    throw new PlatformError('route_not_found', 'No route matches this request.');
+  }
+
+  private namespaceAt(host: string): NamespaceRoutes | undefined {
+    const owner = this.owners.size > 0 ? this.owners.get(hostName(host)) : undefined;
+    return this.namespaces.get(owner ?? DEFAULT_NAMESPACE);
   }
 }

@@ -12,6 +12,8 @@ export class RouteTrie {
   private plain: RouteTrie | undefined;
   private rest: RouteTrie | undefined;
 
+  constructor(private readonly ignoresCase = false) {}
+
   get empty(): boolean {
     return this.routes.length + this.constrained.length === 0 && !this.literals?.size && !this.plain && !this.rest;
   }
@@ -33,44 +35,48 @@ export class RouteTrie {
     if (child?.empty) this.detach(segment);
   }
 
-  /** Returns the best route for a path and method. Without one, `allowed` gets the methods that the path does have. */
-  find(path: readonly string[], method: string, allowed?: Set<string>, depth = 0): Route | undefined {
+  /** Returns the best route for a path and method. `passedOver` gets the better ones that lack the method. */
+  find(path: readonly string[], method: string, passedOver?: Route[], depth = 0): Route | undefined {
     const value = path[depth];
-    if (value === undefined) return this.pick(method, allowed) ?? this.rest?.pick(method, allowed);
+    if (value === undefined) return this.pick(method, passedOver) ?? this.rest?.pick(method, passedOver);
 
-    let found = this.literals?.get(value)?.find(path, method, allowed, depth + 1);
+    let found = this.literals?.get(this.fold(value))?.find(path, method, passedOver, depth + 1);
     if (found) return found;
     if (value !== '') {
       for (const { constraint, node } of this.constrained) {
-        if (constraint.test(value)) found = node.find(path, method, allowed, depth + 1);
+        if (constraint.test(value)) found = node.find(path, method, passedOver, depth + 1);
         if (found) return found;
       }
-      found = this.plain?.find(path, method, allowed, depth + 1);
+      found = this.plain?.find(path, method, passedOver, depth + 1);
     }
-    return found ?? this.rest?.pick(method, allowed);
+    return found ?? this.rest?.pick(method, passedOver);
   }
 
-  private pick(method: string, allowed: Set<string> | undefined): Route | undefined {
+  private pick(method: string, passedOver: Route[] | undefined): Route | undefined {
     let fallback: Route | undefined;
     for (const route of this.routes) {
       const { methods } = route;
       if (methods.includes(method)) return route;
       // A route that lists no methods takes any.
       if (methods.length === 0 || (method === 'HEAD' && methods.includes('GET'))) fallback ??= route;
-      else if (allowed) for (const other of methods) allowed.add(other);
+      else passedOver?.push(route);
     }
     return fallback;
   }
 
+  private fold(text: string): string {
+    return this.ignoresCase ? text.toLowerCase() : text;
+  }
+
   private child(segment: Segment): RouteTrie | undefined {
-    if (segment.type === 'literal') return this.literals?.get(segment.text);
+    if (segment.type === 'literal') return this.literals?.get(this.fold(segment.text));
     if (segment.type !== 'constrained') return this[segment.type];
     return this.constrained.find(({ constraint }) => constraint.source === segment.constraint.source)?.node;
   }
 
   private attach(segment: Segment): RouteTrie {
-    const node = new RouteTrie();
-    if (segment.type === 'literal') (this.literals ??= new Map()).set(segment.text, node);
+    const node = new RouteTrie(this.ignoresCase);
+    if (segment.type === 'literal') (this.literals ??= new Map()).set(this.fold(segment.text), node);
     else if (segment.type !== 'constrained') this[segment.type] = node;
     else {
       this.constrained.push({ constraint: segment.constraint, node });
@@ -80,7 +86,7 @@ export class RouteTrie {
   }
 
   private detach(segment: Segment): void {
-    if (segment.type === 'literal') this.literals?.delete(segment.text);
+    if (segment.type === 'literal') this.literals?.delete(this.fold(segment.text));
     else if (segment.type !== 'constrained') this[segment.type] = undefined;
     else
       this.constrained = this.constrained.filter(({ constraint }) => constraint.source !== segment.constraint.source);

@@ -1,7 +1,7 @@
 import { PlatformError } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import type { VersionQuery } from '../../../api/protocol/pool.js';
-import { idKey, type IdKey, inNamespaceOf } from '../../../api/resources/identity.js';
+import { idKey, type IdKey, inNamespaceOf, withKeptKey } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 import { parsePattern, type Pattern } from '../../../api/routing/pattern.js';
 import type { Destination, Stage } from '../calls/stage.js';
@@ -11,6 +11,8 @@ import { WeightedChoice } from './weighted-choice.js';
 export interface StageBuilder {
   /** Makes the stage once for a route, or returns nothing if that route does not need it. */
   build(route: Route): Stage | undefined;
+  /** Lets go of what `build` kept for a route that has been replaced or deleted. */
+  release?(route: Route): void;
 }
 
 /** Holds what can be worked out of an HTTP trigger before any call. */
@@ -19,6 +21,8 @@ export class Route {
   readonly host: string;
   readonly pattern: Pattern;
   readonly methods: string[];
+  /** These are the names of the functions that it leads to. */
+  readonly functions: string[];
   private readonly backends: WeightedChoice<VersionQuery>;
   private readonly template: string;
   private readonly hasSubpath: boolean;
@@ -35,8 +39,9 @@ export class Route {
     this.template = templateOf(this.pattern);
     this.hasSubpath = trigger.stripPrefix || isPrefix(this.pattern);
     this.methods = (trigger.methods ?? []).map((method) => method.toUpperCase());
+    this.functions = [...new Set(backends.map(({ function: to }) => to.name))];
     this.backends = new WeightedChoice(
-      backends.map(({ function: to, weight }) => ({ value: inNamespaceOf(trigger.metadata, to), weight })),
+      backends.map(({ function: to, weight }) => ({ value: withKeptKey(inNamespaceOf(trigger.metadata, to)), weight })),
     );
     this.stages = builders.flatMap((builder) => builder.build(this) ?? []);
   }
@@ -52,6 +57,7 @@ export class Route {
       hasSubpath,
       prefix: '',
       headers,
+      withheld: undefined,
       cors: undefined,
       pattern: trigger.urlpattern,
       stages,

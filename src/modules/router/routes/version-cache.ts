@@ -2,7 +2,7 @@ import type { ControllerClient } from '../../../api/clients/controller-client.js
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { type PinningKind, Pins, versionKey } from '../../../api/replica/pins.js';
 import type { Change } from '../../../api/replica/replica.js';
-import { type IdKey, idKey, idOf } from '../../../api/resources/identity.js';
+import { type IdKey, idKey, idOf, withKeptKey } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 
 type Limit = 'timeoutSeconds' | 'requestsPerInstance' | 'maxQueued' | 'maxBodyBytes';
@@ -16,7 +16,14 @@ const MAX_UNPINNED = 256;
 
 export function versionOf(resource: View<'function'>): Version {
   const { metadata, timeoutSeconds, requestsPerInstance, maxQueued, maxBodyBytes } = resource;
-  return { uid: metadata.uid, timeoutSeconds, requestsPerInstance, maxQueued, maxBodyBytes, ...idOf(metadata) };
+  return withKeptKey({
+    uid: metadata.uid,
+    timeoutSeconds,
+    requestsPerInstance,
+    maxQueued,
+    maxBodyBytes,
+    ...idOf(metadata),
+  });
 }
 
 /** Finds a version by its uid. A pinned one is fetched ahead of need, so that its calls survive an outage. */

@@ -1,12 +1,11 @@
-import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from 'jose';
+import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer } from 'node:http';
 
 export const AUDIENCE = 'orders-api';
 
-async function newKey(alg: string) {
+async function newKey(alg) {
   const { privateKey, publicKey } = await generateKeyPair(alg);
   return { alg, privateKey, jwk: { ...(await exportJWK(publicKey)), kid: randomUUID() } };
 }
@@ -21,25 +20,23 @@ export async function startIssuer(alg = 'ES256') {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const issuer = {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${server.address().port}`,
     /** The first one signs. */
     keys: [await newKey(alg)],
-    requests: [] as string[],
+    requests: [],
     /** If set, this answers in the issuer's place. */
-    answer: undefined as RequestListener | undefined,
-    sign(claims: JWTPayload = {}, header: object = {}): Promise<string> {
+    answer: undefined,
+    sign(claims = {}, header = {}) {
       const [{ privateKey, jwk }] = issuer.keys;
       const usual = { iss: issuer.url, aud: AUDIENCE, sub: 'customer', exp: Math.floor(Date.now() / 1000) + 3600 };
       return new SignJWT({ ...usual, ...claims }).setProtectedHeader({ alg, kid: jwk.kid, ...header }).sign(privateKey);
     },
-    async rotate({ keepOld = false } = {}): Promise<void> {
+    async rotate({ keepOld = false } = {}) {
       issuer.keys = [await newKey(alg), ...(keepOld ? issuer.keys : [])];
     },
-    close(): void {
+    close() {
       server.close().closeAllConnections();
     },
   };
   return issuer;
 }
-
-export type Issuer = Awaited<ReturnType<typeof startIssuer>>;
