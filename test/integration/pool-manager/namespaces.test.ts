@@ -1,6 +1,7 @@
 import { afterAll, afterEach, expect, test } from '@jest/globals';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { HEADER } from '../../../src/api/headers.js';
 import { jsonLines } from '../../support/api.js';
 import { routerMetric, saying } from '../../support/calls.js';
 import { expectProblem, uniqueName, usePrivatePlatform } from '../../support/platform.js';
@@ -139,9 +140,10 @@ test("a change to an environment's namespaces replaces no instance, and an old v
 
   await platform.write('PATCH', `/v1/functions/api?namespace=${team.namespace}`, { environment: { name: 'node' } });
   await platform.write('PATCH', url, { namespaces: ['default'] });
-  await eventually(async () =>
-    expect((await team.read(`api/invoke?uid=${uid}`)).json?.detail).toContain('does not serve'),
-  );
+  const headers = { [HEADER.version]: uid };
+  const invoke = () =>
+    platform.api('GET', `/v1/functions/api/invoke?namespace=${team.namespace}`, undefined, { headers });
+  await eventually(async () => expect((await invoke()).text).toContain('does not serve'));
 });
 
 test("a hanging build holds up no other namespace, and downloads stay in theirs, with the user's registry", async () => {
@@ -164,7 +166,10 @@ test("a hanging build holds up no other namespace, and downloads stay in theirs,
   await platform.write('DELETE', `/v1/namespaces/${stuck.namespace}`);
   await eventually(() => expect(readdirSync(caches).sort()).toEqual([`@${team.namespace}`, `api.${team.namespace}`]));
 
+  // The folder stands for a namespace that was deleted while the pool manager was down.
   await platform.installation.poolmgr.stop();
+  mkdirSync(path.join(caches, '@deleted'));
   await platform.installation.poolmgr.start();
+  await eventually(() => !existsSync(path.join(caches, '@deleted')));
   expect(existsSync(own)).toBe(true);
 });

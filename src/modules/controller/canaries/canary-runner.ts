@@ -89,7 +89,10 @@ export class CanaryRunner extends Worker<IdKey> {
       const { calls = 0, errors = 0, refused = 0 } = versions.find(({ uid }) => uid === target.uid) ?? {};
       return { epoch, calls, errors: errors + refused };
     } catch (error) {
-      this.log.debug(`No counts for the canary of "${target.name}": ${messageOf(error)}`);
+      this.log.debug(
+        { namespace: target.namespace },
+        `No counts for the canary of "${target.name}": ${messageOf(error)}`,
+      );
       return undefined;
     }
   }

@@ -116,7 +116,10 @@ export class TimerRuns {
     const store = (next: (log: RunLog) => RunLog): Promise<unknown> =>
       this.update(id, next).catch((error: unknown) => {
         if (!hasCode(error, 'not_found'))
-          this.log.warn(`A run of the timer "${id.name}" was not recorded: ${messageOf(error)}`);
+          this.log.warn(
+            { namespace: id.namespace },
+            `A run of the timer "${id.name}" was not recorded: ${messageOf(error)}`,
+          );
       });
 
     const renewal = setInterval(() => void store((log) => log), RENEW_MS);
@@ -130,7 +133,7 @@ export class TimerRuns {
 
     this.outcomes.inc({ outcome: result.outcome });
     if (result.error !== undefined)
-      this.log.warn({ requestId }, `A run of the timer "${id.name}" failed: ${result.error}`);
+      this.log.warn({ namespace: id.namespace, requestId }, `A run of the timer "${id.name}" failed: ${result.error}`);
     await store((log) => withResult(log, result));
     return result;
   }

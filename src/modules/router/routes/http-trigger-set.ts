@@ -75,7 +75,10 @@ export class HttpTriggerSet implements OnModuleInit, OnApplicationShutdown {
     try {
       return new Route(trigger, this.stages);
     } catch (error) {
-      this.log.error(`The trigger "${trigger.metadata.name}" is not served: ${messageOf(error)}`);
+      this.log.error(
+        { namespace: trigger.metadata.namespace },
+        `The trigger "${trigger.metadata.name}" is not served: ${messageOf(error)}`,
+      );
       return undefined;
     }
   }
