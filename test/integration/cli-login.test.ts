@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
-import { type Cli, useCli } from '../support/cli.js';
+import { type Cli, replying, useCli } from '../support/cli.js';
 import { useProviderAndPlatform } from '../support/oidc-platform.js';
 import { eventually } from '../support/wait.mjs';
 
@@ -81,7 +81,7 @@ test('a token is made, kept for its own server alone, and ends a followed log wh
   writeFileSync(file, '');
 });
 
-test("a provider's login renews itself, outlasts an outage, and says when it has ended", async () => {
+test("a provider's login renews itself, outlasts an outage and a new key, and says when it has ended", async () => {
   const { provider } = setup;
   const url = platform.target.controllerUrl;
   await provider.stop();
@@ -114,6 +114,22 @@ test("a provider's login renews itself, outlasts an outage, and says when it has
   await log('after');
   await shows(following, 'said after');
   expect(following.output.match(/said before/g)).toHaveLength(1);
+
+  await following.stop();
+
+  // The provider withdraws the key of the token that the running command holds, so its next deploy needs a new one.
+  user.write({ 'talk.js': replying('one') });
+  const developing = user.start(`dev talk.js --name talk --server ${url}`);
+  await shows(developing, 'Watching');
+  expect(developing.output).toContain('It has no route');
+  provider.rotateKeys({ withdrawOld: true });
+  const newest = { authorization: `Bearer ${(await provider.login('developer')).id_token}` };
+  await eventually(async () =>
+    expect((await platform.api('GET', '/v1/whoami', undefined, { headers: newest })).status).toBe(200),
+  );
+  user.write({ 'talk.js': replying('two') });
+  await eventually(async () => expect((await log('anything')).text).toBe('two'));
+  await developing.stop();
 
   const beforeLogout = readFileSync(file);
   await user.ok('logout');

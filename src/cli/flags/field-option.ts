@@ -49,6 +49,17 @@ export function patchOf(command: Command): JsonObject {
   return patch;
 }
 
+/** These flags set their fields by way of a patch of their own. */
+const GUARD_FLAGS: Record<string, string> = {
+  'auth.apiKeys.secret': '--api-keys',
+  'auth.jwt.issuer': '--jwt-issuer',
+  'auth.jwt.audience': '--jwt-audience',
+  'auth.jwt.jwksUrl': '--jwks-url',
+  'rateLimit.requests': '--rate-limit',
+  'rateLimit.perSeconds': '--rate-limit',
+  'rateLimit.by': '--rate-limit-by',
+};
+
 /** Returns the name that an error gives a field: the flag that the user set it with, or else its own. */
 export function flagOfField(command: Command | undefined, path: string): string {
   const option = command?.options.find(
@@ -57,5 +68,6 @@ export function flagOfField(command: Command | undefined, path: string): string 
       candidate.field === path.replace(/(\.\d+|\[\d+\])$/, '') &&
       command.getOptionValue(candidate.attributeName()) !== undefined,
   );
-  return option?.long ?? { 'metadata.name': 'name', urlpattern: 'URL' }[path] ?? path;
+  const guardFlag = command?.options.find(({ long }) => long !== undefined && long === GUARD_FLAGS[path]);
+  return (option ?? guardFlag)?.long ?? { 'metadata.name': 'name', urlpattern: 'URL' }[path] ?? path;
 }

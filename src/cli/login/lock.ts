@@ -21,8 +21,9 @@ function tryToTake(lock: string): boolean {
 
 /** Runs work while no other process does. The lock is a folder, since making one is atomic on every file system. */
 export async function withLock<T>(lock: string, work: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + LONGEST_WAIT_MS; !tryToTake(lock); await sleep(RETRY_MS)) {
+  for (const deadline = Date.now() + LONGEST_WAIT_MS; !tryToTake(lock);) {
     if (Date.now() > deadline) throw new Failure('failed', `Other commands have held ${lock} for a minute.`);
+    await sleep(RETRY_MS);
   }
   const release = (): void => rmSync(lock, { recursive: true, force: true });
   process.once('exit', release);

@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:f
 import path from 'node:path';
 import { isJsonObject } from '../../api/json.js';
 import { type Credential, isTokenText } from '../../api/login/credential.js';
+import { resourceName } from '../../api/validation/names.js';
 import { badInput } from '../failure.js';
 import { readText } from '../input/text-file.js';
 import { withLock } from './lock.js';
@@ -25,18 +26,17 @@ export interface Logins {
 export const loginFile = (): string =>
   path.join(process.env.FISSION_CONFIG_DIR?.trim() || envPaths('fission-ts', { suffix: '' }).config, 'logins.json');
 
-const isOptionalText = (value: unknown): boolean => value === undefined || typeof value === 'string';
-
 function isLogin(login: unknown): boolean {
-  if (!isJsonObject(login) || !isOptionalText(login.namespace)) return false;
-  const { credential } = login;
+  if (!isJsonObject(login)) return false;
+  const { namespace, credential } = login;
+  if (namespace !== undefined && resourceName.problem(namespace) !== undefined) return false;
   if (credential === undefined) return true;
   return isJsonObject(credential) && typeof credential.token === 'string' && isTokenText(credential.token);
 }
 
 const isLogins = (value: unknown): value is Logins =>
   isJsonObject(value) &&
-  isOptionalText(value.current) &&
+  (value.current === undefined || typeof value.current === 'string') &&
   isJsonObject(value.servers) &&
   Object.values(value.servers).every(isLogin);
 
