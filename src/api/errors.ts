@@ -25,6 +25,7 @@ export const ERRORS = {
   store_unavailable: { status: 503, title: 'Store unavailable' },
   unavailable: { status: 503, title: 'Service unavailable' },
   function_timeout: { status: 504, title: 'Function timed out' },
+  loop_detected: { status: 508, title: 'Loop detected' },
 } as const;
 
 export type ErrorCode = keyof typeof ERRORS;

@@ -16,6 +16,10 @@ export const HEADER = {
   claims: 'x-fission-claims',
   /** A router sends this when it fetches an issuer's keys, and refuses any request that has it. */
   keyFetch: 'x-fission-key-fetch',
+  /** On a call between functions, this names the function that made it. */
+  caller: 'x-fission-caller',
+  /** This counts the calls between functions that have led to a call, and a function may pass it on as it is. */
+  callDepth: 'x-fission-call-depth',
   timerName: 'x-fission-timer-name',
   /** On the answer to a timer's call, this names the instance that got it. */
   instance: 'x-fission-instance',

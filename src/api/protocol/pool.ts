@@ -60,10 +60,18 @@ export interface TrialRequest extends VersionRef {
   trial: string;
 }
 
+/** An instance may call these functions of its namespace, from its claim until it has ended. */
+export interface Caller extends VersionRef {
+  instance: string;
+  calls: string[];
+}
+
 export type PoolMessage =
   /** The first message replaces all that the router knew. */
-  | { type: 'snapshot'; epoch: string; seq: number; sets: InstanceSet[] }
+  | { type: 'snapshot'; epoch: string; seq: number; sets: InstanceSet[]; callers?: Caller[] }
   | { type: 'set'; set: InstanceSet }
+  | { type: 'caller'; caller: Caller }
+  | { type: 'caller-ended'; instance: string }
   | { type: 'heartbeat' };
 
 export interface VersionLoad extends VersionRef {
@@ -101,4 +109,6 @@ export interface RouterReport {
   /** Each report's load replaces the last one's, so a version that is left out has no calls here. */
   load: VersionLoad[];
   incidents: CallIncident[];
+  /** Instances reach this router's call port here. A router that is stopping names none. */
+  callUrl?: string | undefined;
 }

@@ -9,7 +9,7 @@ export type FunctionKind = 'handler' | 'maybeHandler' | 'factory' | 'starter' | 
 
 const HEAD = /^(?:async\b\s*)?(?:function\b\s*[\w$]*\s*\(([^)]*)\)|[\w$]*\(([^)]*)\)\s*(?:=>|(?=\{))|([\w$]+)\s*=>)/;
 const HANDLER_PARAMETER =
-  /^\s*(?:_?(?:c|ctx|context|event|evt|req|request)?\d?\s*(?:,|$)|\{[^}]*\b(?:request|response|waitUntil)\b)/;
+  /^\s*(?:_?(?:c|ctx|context|event|evt|req|request)?\d?\s*(?:,|$)|\{[^}]*\b(?:request|response|waitUntil|call)\b)/;
 const USES_CONTEXT = /\.request\b|\bstatus(Code)?:|\bResponse\b/;
 /** A compiler makes `express()` into `(0, express_1.default)()`, and CommonJS may say `require('express')()`. */
 const MAKES_APP =

@@ -28,8 +28,8 @@ export async function runBundle(settings: Settings, load: (role: Role) => Promis
   for (const role of config.roles) {
     const controlPort = ports[CONTROL_PORT_OF[role]];
     if (!controlPort) continue;
-    const publicPort = role === 'router' ? ports.routerPort : undefined;
-    const context = { config, log: log.child({ role }), health, controlPort, publicPort };
+    const routerPorts = role === 'router' && { publicPort: ports.routerPort, callPort: ports.callPort };
+    const context = { config, log: log.child({ role }), health, controlPort, ...routerPorts };
     // Nest has one logger for the whole process, so its messages name no role.
     apps.push(await startRole(await load(role), context, nestLogger(log)));
   }

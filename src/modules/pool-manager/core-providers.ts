@@ -5,6 +5,7 @@ import { Catalog } from './catalog/catalog.js';
 import { Reachability } from './catalog/reachability.js';
 import { GenericPoolManager } from './generic-pool-manager.js';
 import { Adoption } from './instances/adoption.js';
+import { Callers } from './instances/callers.js';
 import { Drainer } from './instances/drainer.js';
 import { Incidents } from './instances/incidents.js';
 import { Inventory } from './instances/inventory.js';
@@ -31,7 +32,7 @@ import { PoolMetrics } from './stats/pool-metrics.js';
 /** None of these providers opens a socket, so unit tests run them together on a fake backend, controller and clock. */
 export const CORE_PROVIDERS: Provider[] = [
   ...[Catalog, Reachability, RouterHub, genericPoolFactory, Pools],
-  ...[Versions, NamespaceRoom, Launcher, Drainer, Incidents, Inventory, Adoption, Trials],
+  ...[Versions, NamespaceRoom, Launcher, Drainer, Incidents, Inventory, Adoption, Trials, Callers],
   ...[Autoscaler, DemandMeter, Claims, Capacity, Quotas, Evictions, Lookups, Reports, ControlLoop, PoolStatus],
   ...[FunctionLogs, FunctionStatistics, PoolMetrics, Builder, BuildQueue, GenericPoolManager],
 ];

@@ -7,10 +7,12 @@ import { CONFIG, type Config } from '../platform/config/config.js';
 import { Log } from '../platform/logging/log.js';
 import { Poller } from '../platform/scheduling/poller.js';
 import { FunctionHandler } from './calls/function-handler.js';
+import { LoopGuard } from './calls/loop-guard.js';
 import { ApiKeyStore } from './guards/auth/api-key-store.js';
 import { Issuers } from './guards/auth/issuers.js';
 import { RateLimits } from './guards/limits/limit-stages.js';
 import { FunctionServiceMap } from './instances/function-service-map.js';
+import { CallGateway } from './ports/call-gateway.js';
 import { InvokeGateway } from './ports/invoke-gateway.js';
 import { PublicGateway } from './ports/public-gateway.js';
 import { SyncController } from './ports/sync.controller.js';
@@ -45,6 +47,8 @@ import { RouterMetrics } from './telemetry/router-metrics.js';
     FunctionHandler,
     PublicGateway,
     InvokeGateway,
+    LoopGuard,
+    CallGateway,
   ],
 })
 export class RouterModule {}

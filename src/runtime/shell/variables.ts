@@ -1,5 +1,7 @@
 import type { IncomingMessage } from 'node:http';
+import { CALL_ENV, PARENT_SEPARATOR } from '../../api/protocol/calls.js';
 import { querystring } from '../node/builtins.js';
+import { asParent } from '../node/calls/parent.js';
 import { callerAddress, splitTarget } from '../node/signatures/request-parts.js';
 
 /** With an underscore, a caller's header could pass for one of those that the platform vouches for. */
@@ -16,9 +18,12 @@ export function requestVariables(request: IncomingMessage, own: NodeJS.ProcessEn
     fromHeaders[`HTTP_${name.toUpperCase().replace(/\W/g, '_')}`] = text;
   }
   const [path, query] = splitTarget(request);
+  const token = own[CALL_ENV.token];
   return {
     ...fromHeaders,
     ...own,
+    // Each call has a process of its own, so its token can tell the router which call it is.
+    ...(token !== undefined && { [CALL_ENV.token]: token + PARENT_SEPARATOR + asParent(request) }),
     REQUEST_METHOD: request.method,
     REQUEST_URI: request.url,
     PATH_INFO: querystring.unescape(path).replaceAll('\0', '%00'),

@@ -42,7 +42,7 @@ export class FakeRouter {
 
   send(text: string) {
     const message = JSON.parse(text);
-    if (message.type === 'heartbeat') return;
+    if (!['snapshot', 'set'].includes(message.type)) return;
     for (const set of message.sets ?? [message.set])
       this.sets.set(
         set.uid,
@@ -83,7 +83,7 @@ class Root {}
 export async function startPoolManager({
   capacity = Infinity,
   config = {},
-  prepare = (_controller: FakeController, _backend: FakeBackend): unknown => undefined,
+  prepare = (_controller: FakeController, _backend: FakeBackend, _probe: any): unknown => undefined,
 } = {}) {
   const backend = new FakeBackend(capacity);
   const controller = new FakeController();
@@ -102,7 +102,7 @@ export async function startPoolManager({
     { logger: false, abortOnError: false },
   );
   controller.putEnvironment('node');
-  prepare(controller, backend);
+  prepare(controller, backend, probe);
   const { replica } = app.get(Catalog);
   replica.start();
   await replica.reach(0);

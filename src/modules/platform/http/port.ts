@@ -118,5 +118,7 @@ export class Port {
 
 /** This token injects the router's public `Port`. */
 export const PUBLIC_PORT = Symbol('PublicPort');
+/** This token injects the router's `Port` for calls between functions. */
+export const CALL_PORT = Symbol('CallPort');
 /** This token injects the `Port` that a role's Nest application serves. */
 export const CONTROL_PORT = Symbol('ControlPort');

@@ -5,6 +5,7 @@ import { InstanceProbe } from '../backends/instance-probe.js';
 import { Catalog } from '../catalog/catalog.js';
 import { Reachability } from '../catalog/reachability.js';
 import { RouterHub } from '../routers/router-hub.js';
+import { Callers } from './callers.js';
 import { Drainer } from './drainer.js';
 import type { FunctionVersion, Instance } from './function-version.js';
 import { TRIAL } from './instance-state.js';
@@ -20,6 +21,7 @@ export class Adoption {
     private readonly reachability: Reachability,
     private readonly versions: Versions,
     private readonly drainer: Drainer,
+    private readonly callers: Callers,
     private readonly hub: RouterHub,
     private readonly probe: InstanceProbe,
   ) {}
@@ -29,6 +31,7 @@ export class Adoption {
     version.fillInSettings(this.catalog.cached(version.ref));
     if (!version.settings) this.unread.add(version);
     const instance = this.versions.add(version, found);
+    this.callers.publish(instance);
     if (instance.secretsHash === TRIAL) this.drainer.drain(instance, 'trial');
     else {
       this.versions.publish(version);
@@ -42,7 +45,10 @@ export class Adoption {
     for (const version of this.unread) {
       this.unread.delete(version);
       this.catalog.read(version.ref).then(
-        (settings) => version.fillInSettings(settings),
+        (settings) => {
+          version.fillInSettings(settings);
+          for (const instance of version.instances) this.callers.publish(instance);
+        },
         async (error: unknown) => {
           if (hasCode(error, 'not_found')) version.markDeleted();
           else await this.reachability.check().then(() => this.unread.add(version));

@@ -5,6 +5,7 @@ import type { BackendInstance } from '../backends/backend.js';
 import { Reachability } from '../catalog/reachability.js';
 import { NoRoom } from '../pools/pool-problems.js';
 import { type GenericPool, type Loaded, LoadTimeout } from '../pools/generic-pool.js';
+import { Callers } from './callers.js';
 import { Drainer } from './drainer.js';
 import type { FunctionVersion, Instance } from './function-version.js';
 import { Versions } from './versions.js';
@@ -15,6 +16,7 @@ export class Launcher {
   constructor(
     private readonly versions: Versions,
     private readonly drainer: Drainer,
+    private readonly callers: Callers,
     private readonly reachability: Reachability,
     private readonly log: Log,
   ) {}
@@ -24,7 +26,9 @@ export class Launcher {
     // The outcome belongs to the present configuration, even if the version has another by then.
     const { failures } = version;
     try {
-      const specialization = await pool.specialize(instance.id, version.ref, secretsHash);
+      const calling = this.callers.admit(instance);
+      const extras = { callVariables: calling && (await calling) };
+      const specialization = await pool.specialize(instance.id, version.ref, secretsHash, extras);
       if (!version.instances.has(instance)) throw new Error('The instance ended as soon as it had loaded.');
       failures.loaded();
       if (instance.state === 'loading') this.serve(instance, specialization);

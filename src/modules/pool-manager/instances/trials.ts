@@ -7,6 +7,7 @@ import { CONFIG, type Config } from '../../platform/config/config.js';
 import type { BackendInstance } from '../backends/backend.js';
 import { Catalog, type FunctionSettings } from '../catalog/catalog.js';
 import { Pools } from '../pools/pools.js';
+import { Callers } from './callers.js';
 import { Drainer } from './drainer.js';
 import { TRIAL } from './instance-state.js';
 import { NamespaceRoom } from './namespace-room.js';
@@ -25,6 +26,7 @@ export class Trials {
     private readonly pools: Pools,
     private readonly drainer: Drainer,
     private readonly room: NamespaceRoom,
+    private readonly callers: Callers,
     @Inject(CONFIG) private readonly config: Config,
   ) {}
 
@@ -67,7 +69,8 @@ export class Trials {
     const instance = this.versions.add(version, free, TRIAL);
     const pool = this.pools.of(installationId(settings.environment.name));
     try {
-      instance.loaded(await pool.specialize(free.id, version.ref, TRIAL, request.trial));
+      const extras = { trial: request.trial, callVariables: await this.callers.admit(instance) };
+      instance.loaded(await pool.specialize(free.id, version.ref, TRIAL, extras));
       this.drainer.drain(instance, 'trial');
     } catch (error) {
       this.drainer.drain(instance, 'failed');

@@ -97,6 +97,7 @@ export class Versions extends EventEmitter<VersionEvents> {
     const { namespace } = instance.version.ref;
     const neighbours = this.byNamespace.get(namespace);
     if (neighbours?.delete(instance) && neighbours.size === 0) this.byNamespace.delete(namespace);
+    this.hub.removeCaller(instance.id);
     if (instance.state === 'serving') this.publish(instance.version);
     return true;
   }

@@ -1,5 +1,5 @@
 import { messageOf, PlatformError } from '../../../api/errors.js';
-import type { Specialization } from '../../../api/protocol/fetcher.js';
+import type { FetcherOrder, Specialization } from '../../../api/protocol/fetcher.js';
 import type { PoolInfo } from '../../../api/protocol/observations.js';
 import type { VersionRef } from '../../../api/protocol/pool.js';
 import { SPECIALIZE_PATH } from '../../../api/protocol/runtime.js';
@@ -21,6 +21,8 @@ export const TICKET_MARGIN_MS = 60_000;
 
 /** An instance has a `credential` here only if it demands one. */
 export type Loaded = Specialization & { credential: string | undefined };
+
+type LoadExtras = Pick<FetcherOrder, 'callVariables'> & { trial?: string };
 
 export class LoadTimeout extends PlatformError {
   constructor(seconds: number, image: string | undefined) {
@@ -186,7 +188,12 @@ export class GenericPool {
   }
 
   /** Loads a version into a claimed instance, with a ticket that is good for nothing else. */
-  async specialize(id: string, version: VersionRef, secretsHash: string, trial?: string): Promise<Loaded> {
+  async specialize(
+    id: string,
+    version: VersionRef,
+    secretsHash: string,
+    { trial, callVariables }: LoadExtras = {},
+  ): Promise<Loaded> {
     const { loadTimeout } = this.config;
     const expires = Date.now() + TICKET_MARGIN_MS;
     const loadMs = loadTimeout * 1000;
@@ -196,7 +203,7 @@ export class GenericPool {
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), loadMs);
     try {
-      const order = { ...version, secretsHash, ticket, credential, signal: deadline.signal };
+      const order = { ...version, secretsHash, ticket, credential, callVariables, signal: deadline.signal };
       const result = await this.backend.specialize(id, order);
       return { ...result, credential: result.takesCredential ? credential : undefined };
     } catch (error) {

@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import {
+  type Caller,
   type Endpoint,
   type InstanceSet,
   type LookupResult,
@@ -24,6 +25,7 @@ interface RouterState {
   ack: number;
   heardAt: number;
   load: Map<string, VersionLoad>;
+  callUrl?: string | undefined;
 }
 
 export interface Load {
@@ -38,12 +40,18 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
   readonly epoch = randomUUID();
   private seq = 0;
   private readonly sets = new Map<string, InstanceSet>();
+  private readonly callers = new Map<string, Caller>();
   private readonly routers = new Map<RouterLink, RouterState>();
   /** The last router that was lost may still be serving, so it is awaited for a while. */
   private lost: { at: number; heardAt: number } | undefined;
 
   get connected(): number {
     return this.routers.size;
+  }
+
+  /** Instances reach the connected routers' call ports here. */
+  get callUrls(): string[] {
+    return [...this.routers.values()].flatMap(({ callUrl }) => callUrl ?? []);
   }
 
   /** All calls up to this time have been reported. */
@@ -69,8 +77,8 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
 
   attach(link: RouterLink): void {
     this.routers.set(link, { ack: -1, heardAt: performance.now(), load: new Map() });
-    const sets = [...this.sets.values()];
-    link.send(JSON.stringify({ type: 'snapshot', epoch: this.epoch, seq: this.seq, sets } satisfies PoolMessage));
+    const known = { sets: [...this.sets.values()], callers: [...this.callers.values()] };
+    link.send(JSON.stringify({ type: 'snapshot', epoch: this.epoch, seq: this.seq, ...known } satisfies PoolMessage));
   }
 
   /** A `finished` router has said goodbye, and so has no calls left. */
@@ -84,7 +92,8 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
     if (!this.routers.has(link)) return;
     const load = new Map(report.load.map((entry) => [entry.uid, entry]));
     // A higher number was meant for an earlier pool manager.
-    this.routers.set(link, { ack: report.ack <= this.seq ? report.ack : -1, heardAt: performance.now(), load });
+    const ack = report.ack <= this.seq ? report.ack : -1;
+    this.routers.set(link, { ack, heardAt: performance.now(), load, callUrl: report.callUrl });
     this.emit('report', report);
   }
 
@@ -104,6 +113,15 @@ export class RouterHub extends EventEmitter<{ report: [RouterReport] }> {
     else this.sets.delete(ref.uid);
     this.broadcast({ type: 'set', set });
     return set.seq;
+  }
+
+  addCaller(caller: Caller): void {
+    this.callers.set(caller.instance, caller);
+    this.broadcast({ type: 'caller', caller });
+  }
+
+  removeCaller(instance: string): void {
+    if (this.callers.delete(instance)) this.broadcast({ type: 'caller-ended', instance });
   }
 
   /** Returns the answer to a lookup, if any instance takes calls. */

@@ -29,4 +29,6 @@ export interface InboundRequest {
   privileged: boolean;
   /** A route's guards keep here what the call has passed. */
   clearance?: Clearance;
+  /** On the call port, `Authorization` holds the caller's call token. */
+  fromFunction?: true;
 }

@@ -31,7 +31,7 @@ function schemeOf(given = 'http', { trusted }: Peer): string {
 
 /** Returns the headers that the function sees, as a flat list of names and values. */
 export function requestHeaders(
-  { request, target, peer, requestId, privileged }: InboundRequest,
+  { request, target, peer, requestId, privileged, fromFunction }: InboundRequest,
   destination: Destination,
   version: VersionRef,
   traceparent: string | undefined,
@@ -49,6 +49,7 @@ export function requestHeaders(
     if (RESERVED.test(lower) && !(privileged && lower === HEADER.timerName)) continue;
     if (FORWARDED.test(lower) && (!peer.trusted || lower.includes('_'))) continue;
     if (privileged && (lower === 'authorization' || lower === 'cookie')) continue;
+    if (fromFunction && lower === 'authorization') continue;
     if (traceparent !== undefined && lower === 'traceparent') continue;
     headers.push(name, rawHeaders[index + 1] ?? '');
   }

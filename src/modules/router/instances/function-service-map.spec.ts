@@ -10,7 +10,7 @@ const set = (seq: number, ...ids: string[]) => ({
 
 function setUp() {
   const client: any = {};
-  const map = new FunctionServiceMap({ instanceWait: 1 } as any, client, { watch() {} } as any, {} as any);
+  const map = new FunctionServiceMap({ instanceWait: 1 } as any, client, { watch() {} } as any, {} as any, {} as any);
   const stream = { current: true, silent: false, reportSoon() {} };
   Object.assign(map, { stream });
   map.receive({ type: 'snapshot', epoch: 'one', seq: 1, sets: [set(1, 'a')] });

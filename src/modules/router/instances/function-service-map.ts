@@ -11,8 +11,10 @@ import type {
 } from '../../../api/protocol/pool.js';
 import { type IdKey, idKey, idOf, type ResourceId } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
+import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
 import { RouterMetrics } from '../telemetry/router-metrics.js';
+import { Callers } from './callers.js';
 import { lookUp } from './lookup.js';
 import { PoolStream, type StreamPeer } from './pool-stream.js';
 import { type ServiceHost, VersionService, type Waiter } from './version-service.js';
@@ -28,6 +30,9 @@ const LOOKUP_MARGIN_MS = 5000;
 export class FunctionServiceMap<W extends Waiter = Waiter>
   implements ServiceHost<W>, StreamPeer, OnModuleInit, OnApplicationShutdown
 {
+  readonly callers = new Callers((caller) =>
+    this.versionsOf(caller).some((service) => service.isUsing(caller.instance)),
+  );
   private readonly services = new Map<IdKey, Map<string, VersionService<W>>>();
   /** The next report looks only at these. */
   private readonly active = new Set<VersionService<W>>();
@@ -41,6 +46,7 @@ export class FunctionServiceMap<W extends Waiter = Waiter>
     private readonly client: PoolManagerClient,
     private readonly metrics: RouterMetrics,
     log: Log,
+    private readonly health: Health,
   ) {
     this.stream = new PoolStream(client, this, log);
     metrics.watch({ servicesOf: (id) => this.versionsOf(id), connected: () => this.stream.current });
@@ -93,6 +99,7 @@ export class FunctionServiceMap<W extends Waiter = Waiter>
   }
 
   receive(message: PoolMessage): void {
+    this.callers.receive(message);
     if (message.type === 'set') {
       this.apply(this.get(message.set), this.epoch, message.set);
       this.ack = Math.max(this.ack, message.set.seq);
@@ -120,7 +127,8 @@ export class FunctionServiceMap<W extends Waiter = Waiter>
       if (service.unused) this.drop(service);
     }
     if (quiet > MAX_QUIET_VERSIONS) this.stream.reportSoon();
-    return { ack: this.ack, load, incidents: this.incidents.splice(0) };
+    const callUrl = this.health.stopping ? undefined : this.config.callUrl;
+    return { ack: this.ack, load, incidents: this.incidents.splice(0), callUrl };
   }
 
   private apply(service: VersionService<W>, epoch: string, set: Pick<InstanceSet, 'seq' | 'instances'>): void {

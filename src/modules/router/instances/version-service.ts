@@ -71,6 +71,15 @@ export class VersionService<W extends Waiter = Waiter> {
     return this.instances.filter(({ ejected }) => ejected).map(({ endpoint }) => endpoint.id);
   }
 
+  get listed(): readonly Instance[] {
+    return this.instances;
+  }
+
+  /** Tells whether this router has calls on an instance, even one that is no longer listed. */
+  isUsing(id: string): boolean {
+    return [...this.instances, ...this.draining].some(({ endpoint, inFlight }) => endpoint.id === id && inFlight > 0);
+  }
+
   private get reachable(): boolean {
     return this.instances.some(({ ejected }) => !ejected);
   }

@@ -5,7 +5,7 @@ import type { Change } from '../../../api/replica/replica.js';
 import { type IdKey, idKey, idOf, withKeptKey } from '../../../api/resources/identity.js';
 import type { View } from '../../../api/resources/kinds.js';
 
-type Limit = 'timeoutSeconds' | 'requestsPerInstance' | 'maxQueued' | 'maxBodyBytes';
+type Limit = 'timeoutSeconds' | 'requestsPerInstance' | 'maxInstances' | 'maxQueued' | 'maxBodyBytes';
 
 /** Names a function's version, with the settings that the router enforces. None of them ever changes. */
 export type Version = VersionRef & Pick<View<'function'>, Limit>;
@@ -15,11 +15,12 @@ const FETCH_TIMEOUT_MS = 4000;
 const MAX_UNPINNED = 256;
 
 export function versionOf(resource: View<'function'>): Version {
-  const { metadata, timeoutSeconds, requestsPerInstance, maxQueued, maxBodyBytes } = resource;
+  const { metadata, timeoutSeconds, requestsPerInstance, maxInstances, maxQueued, maxBodyBytes } = resource;
   return withKeptKey({
     uid: metadata.uid,
     timeoutSeconds,
     requestsPerInstance,
+    maxInstances,
     maxQueued,
     maxBodyBytes,
     ...idOf(metadata),

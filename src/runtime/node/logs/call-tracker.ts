@@ -11,6 +11,7 @@ const BUSY_WITHIN_MS = 2000;
 class CallTracker {
   private readonly storage = new asyncHooks.AsyncLocalStorage<Invocation>();
   private following = true;
+  private mayPause = true;
   private running: Invocation | undefined;
   private silentCalls = 0;
   private reviewedAt = Date.now();
@@ -32,6 +33,11 @@ class CallTracker {
     return this.running ?? this.storage.getStore();
   }
 
+  /** A function that calls others must be followed, so that each of its calls can name the one that led to it. */
+  followAlways(): void {
+    this.mayPause = false;
+  }
+
   /** Stops following promises until the next call. A load makes thousands, and belongs to no call. */
   rest(): void {
     this.storage.disable();
@@ -39,7 +45,7 @@ class CallTracker {
 
   private review(): void {
     const now = Date.now();
-    this.following = now - this.reviewedAt > BUSY_WITHIN_MS;
+    this.following = !this.mayPause || now - this.reviewedAt > BUSY_WITHIN_MS;
     this.reviewedAt = now;
     this.silentCalls = 0;
     if (!this.following) this.storage.disable();

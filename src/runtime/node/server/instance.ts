@@ -13,6 +13,7 @@ import {
   WRAP_UP,
 } from '../../../api/protocol/runtime.js';
 import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
+import { prepareCalls } from '../calls/prepare-calls.js';
 import { callTracker } from '../logs/call-tracker.js';
 import { describeError } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
@@ -143,6 +144,7 @@ export class Instance {
     this.calls.timeoutSeconds = (spec.fission ?? FUNCTION_DEFAULTS).timeoutSeconds;
     try {
       Object.assign(process.env, spec.fission?.env);
+      prepareCalls(spec.fission?.env);
       this.loaded = await new Promise<LoadedFunction>((resolve, reject) => {
         this.failLoad = reject;
         this.load(spec).then(resolve, reject);

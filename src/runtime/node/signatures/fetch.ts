@@ -1,5 +1,6 @@
 import { PlatformError } from '../../../api/errors.js';
 import { stream } from '../builtins.js';
+import { callFunctionFrom } from '../calls/call-function.js';
 import { isFunction, member } from '../loading/exports.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Invocation } from '../server/invocation.js';
@@ -41,7 +42,11 @@ function toWebRequest(call: Invocation): Request {
 export function serveFetch(app: unknown): LoadedFunction {
   const fetch = member(app, 'fetch') ?? app;
   if (!isFunction(fetch)) throw new FunctionFault('The signature "fetch" needs "export default { fetch(request) }".');
-  const contextOf = ({ waitUntil }: Invocation) => ({ waitUntil, passThroughOnException: () => undefined });
+  const contextOf = (call: Invocation) => ({
+    waitUntil: call.waitUntil,
+    call: callFunctionFrom(call),
+    passThroughOnException: () => undefined,
+  });
 
   const handle = (call: Invocation) => {
     let request: Request;

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type CallFunction, callFunctionFrom } from '../calls/call-function.js';
 import type { Invocation } from '../server/invocation.js';
 import { parseBody, parseQuery } from './parse-body.js';
 import { callerAddress, pathParameters, splitTarget } from './request-parts.js';
@@ -80,6 +81,10 @@ export class Context {
 
   get waitUntil(): Invocation['waitUntil'] {
     return this.#call.waitUntil;
+  }
+
+  get call(): CallFunction {
+    return callFunctionFrom(this.#call);
   }
 
   get signal(): AbortSignal {

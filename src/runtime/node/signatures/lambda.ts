@@ -1,5 +1,6 @@
 import type { SpecializeRequest } from '../../../api/protocol/runtime.js';
 import { FUNCTION_DEFAULTS } from '../../../api/resources/defaults.js';
+import { callFunctionFrom } from '../calls/call-function.js';
 import { type AnyFunction, isFunction, member } from '../loading/exports.js';
 import { FunctionFault } from '../logs/describe-error.js';
 import type { Invocation } from '../server/invocation.js';
@@ -45,6 +46,7 @@ export function serveLambda(handler: AnyFunction, settings: SpecializeRequest['f
       functionVersion: uid,
       awsRequestId: call.id,
       waitUntil: call.waitUntil,
+      call: callFunctionFrom(call),
       callbackWaitsForEmptyEventLoop: false,
       getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
     };

@@ -26,6 +26,7 @@ from .flask_function import serve_with_flask
 from .importing import rare_collections
 from .instance import Instance
 from .loading import LoadedFunction, load_function
+from .outgoing import prepare_calls
 from .protocol import DEFAULT_PORT, NATIVE, STOP_HOOK_SECONDS, ProblemError, Reply, SpecializeRequest
 from .server import default_host, listen
 from .signals import Signals
@@ -83,6 +84,7 @@ class Process:
                 self._jobs.put(hand_over.replace_process)
                 return hand_over.begin()
             os.environ.update(spec.env)
+            prepare_calls(spec.env)
             # The C library read TZ when the process started. Windows has no way to read it again.
             if "TZ" in spec.env and hasattr(time, "tzset"):
                 time.tzset()

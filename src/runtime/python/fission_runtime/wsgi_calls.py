@@ -10,7 +10,7 @@ from pathlib import Path
 
 from waitress.channel import ClientDisconnected
 
-from . import logs
+from . import logs, outgoing
 from .call import Call, Request
 from .instance import Instance, refuse, wait_while
 from .loading import LoadedFunction
@@ -72,6 +72,7 @@ class _WsgiCall(Call):
 
     def _run(self, app: WsgiApp, tree: Path) -> Iterator[bytes]:
         logs.request_id.set(self.request.id)
+        outgoing.serving.set(self.request)
         self._show_caller()
         try:
             yield from self._stream_reply(app)
@@ -87,6 +88,7 @@ class _WsgiCall(Call):
         finally:
             logs.flush_output()
             logs.request_id.set(None)
+            outgoing.serving.set(None)
 
     def _show_caller(self) -> None:
         """Makes `request.remote_addr` and `request.url` tell of the caller, not of the router."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from .. import logs
+from .. import logs, outgoing
 from ..call import Call, Request
 from ..failures import FunctionFaultError
 from ..instance import POLL_SECONDS, Instance
@@ -51,6 +51,7 @@ class Front:
     async def serve(self, connection: Connection, scope: Scope, receive: Receive, send: Send) -> None:
         instance, request = self.instance, _read_request(scope, connection)
         logs.request_id.set(request.id)
+        outgoing.serving.set(request)
         if instance.is_specialize(request):
             await _send_reply(instance.specialize(request, await _read_body(receive)), scope, send)
         elif refusal := instance.refuse_stranger(request):
