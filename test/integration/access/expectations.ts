@@ -79,7 +79,7 @@ const HIDDEN_ROUTES: Table = {
     controller:GET:/internal/build-cache controller:PUT:/internal/build-cache controller:PUT:/internal/build-output`,
   roles: `
     controller:GET:/internal/revision controller:GET:/internal/pending controller:POST:/internal/build-result
-    router:POST:/internal/sync router:GET:/internal/invoke/:name
+    controller:POST:/internal/api-keys router:POST:/internal/sync router:GET:/internal/invoke/:name
     poolmgr:POST:/internal/sync poolmgr:POST:/internal/trial poolmgr:POST:/internal/end-instance
     poolmgr:POST:/v1/getServiceForFunction poolmgr:GET:/v1/environments/:name/pool
     poolmgr:GET:/v1/functions/:name/instances poolmgr:GET:/v1/functions/:name/stats

@@ -40,7 +40,7 @@ export class Reader {
 /** Returns the value as the reader may see it, or undefined. `namespace` is that of the request or the event. */
 type Rule<T> = (value: T, reader: Reader, namespace: string) => T | undefined;
 
-const hide = <T>(value: T | undefined): typeof HIDDEN | undefined => (value === undefined ? undefined : HIDDEN);
+const hide = (value: string | undefined): typeof HIDDEN | undefined => (value === undefined ? undefined : HIDDEN);
 
 /** Makes the rule of a kind that belongs to a namespace. `forViewer` gives the fields that differ for a viewer. */
 function namespaced<T extends { metadata: ResourceId }>(forViewer?: (view: T) => Partial<T>): Rule<T> {

@@ -81,7 +81,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       // What the reader may not see must not count towards a page's limit.
       const isPartial = (KINDS[kind].isShared ?? namespace === ALL_NAMESPACES) && !reader.views(ALL_NAMESPACES);
       const filter = isPartial
-        ? (view: View<K>) => visible<Kind>(kind, view as View<Kind>, reader) !== undefined
+        ? (view: View<K>) => visible<Kind>(kind, view, reader) !== undefined
         : undefined;
       const { items, revision } = await this.service.list(namespaceFor(kind, namespace), { ...options, filter });
       return new WithHeaders(items, { [HEADER.revision]: revision });
