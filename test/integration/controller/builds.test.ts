@@ -83,7 +83,7 @@ test('a version is built, then verified, and only then live', async () => {
   const version = await controller.createFunction('source', fields, '?verify=true');
 
   expect(await pending()).toEqual([
-    { ...version, step: 'build', environment: environment.name, runtime: 'node', builder },
+    { ...version, namespace: 'default', step: 'build', environment: environment.name, runtime: 'node', builder },
   ]);
   expectProblem(await controller.redeem(controller.ticket(version, 'run')), 503, 'function_not_ready');
   const source = await controller.redeem(controller.ticket(version, 'build'));

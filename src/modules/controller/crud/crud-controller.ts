@@ -80,9 +80,7 @@ export function CrudController<K extends Kind, S extends CrudService<K>>(
       const reader = new Reader(caller);
       // What the reader may not see must not count towards a page's limit.
       const isPartial = (KINDS[kind].isShared ?? namespace === ALL_NAMESPACES) && !reader.views(ALL_NAMESPACES);
-      const filter = isPartial
-        ? (view: View<K>) => visible<Kind>(kind, view, reader) !== undefined
-        : undefined;
+      const filter = isPartial ? (view: View<K>) => visible<Kind>(kind, view, reader) !== undefined : undefined;
       const { items, revision } = await this.service.list(namespaceFor(kind, namespace), { ...options, filter });
       return new WithHeaders(items, { [HEADER.revision]: revision });
     }
