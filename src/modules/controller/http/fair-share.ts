@@ -1,11 +1,12 @@
 import { PlatformError } from '../../../api/errors.js';
+import { Tally } from '../../platform/tally.js';
 
 /**
  * Divides a bounded number of places among namespaces. One gets another place only while it holds fewer than are free.
  * So alone it can take half of them, a second busy one half of the rest, and a quiet one still finds room.
  */
 export class FairShare {
-  private readonly held = new Map<string, number>();
+  private readonly held = new Tally();
   private free: number;
 
   constructor(
@@ -18,19 +19,17 @@ export class FairShare {
   }
 
   take(namespace: string): void {
-    const held = this.held.get(namespace) ?? 0;
+    const held = this.held.get(namespace);
     if (held >= this.free) {
       const detail = `This namespace has ${held} ${this.what} at this controller, which is all that its share allows.`;
       throw new PlatformError('too_many_requests', detail, { headers: { 'retry-after': String(this.retrySeconds) } });
     }
-    this.held.set(namespace, held + 1);
+    this.held.add(namespace, 1);
     this.free--;
   }
 
   release(namespace: string): void {
-    const held = this.held.get(namespace) ?? 0;
-    if (held > 1) this.held.set(namespace, held - 1);
-    else this.held.delete(namespace);
+    this.held.add(namespace, -1);
     this.free++;
   }
 }

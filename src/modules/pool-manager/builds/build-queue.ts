@@ -161,7 +161,7 @@ export class BuildQueue extends EventEmitter<{ ended: [BuildResult] }> {
     const present = new Set(jobs.map(({ namespace }) => namespace));
     for (const namespace of lastTurn.keys()) if (!present.has(namespace)) lastTurn.delete(namespace);
     for (;;) {
-      const running = jobs.filter((job) => job.running);
+      const running = jobs.filter((job) => job.running !== undefined);
       const waiting = jobs.filter((job) => isDue(job, now));
       const job = nextJob(waiting, { slots, running, lastTurn }, now);
       if (!job) return;
