@@ -10,7 +10,16 @@ from collections.abc import Callable
 
 from .call import Call, Request
 from .loading import LoadedFunction
-from .protocol import CREDENTIAL_HEADER, CREDENTIAL_WANTED, NATIVE, SPECIALIZE_PATH, WRAP_UP, ProblemError, Reply, SpecializeRequest
+from .protocol import (
+    CREDENTIAL_HEADER,
+    CREDENTIAL_WANTED,
+    NATIVE,
+    SPECIALIZE_PATH,
+    WRAP_UP,
+    ProblemError,
+    Reply,
+    SpecializeRequest,
+)
 
 #: The rest of 127.0.0.0/8 does not count, since Istio's sidecar passes on other pods' requests from 127.0.0.6.
 FETCHER_ADDRESSES = ("127.0.0.1", "::ffff:127.0.0.1", "::1")

@@ -32,7 +32,9 @@ STOP_MIN_CALLS_SECONDS = 2.0
 STOP_HOOK_SECONDS = 10.0
 
 NATIVE = ("X-Fission-Runtime", "1")
-RESERVED_HEADERS = frozenset(f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime", "credential"))
+RESERVED_HEADERS = frozenset(
+    f"x-fission-{name}" for name in ("error", "refused", "debug", "probe", "runtime", "credential")
+)
 HOP_BY_HOP = frozenset(
     "connection keep-alive proxy-authenticate proxy-authorization te trailers transfer-encoding upgrade".split()  # noqa: SIM905
 )
