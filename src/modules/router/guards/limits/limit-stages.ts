@@ -39,7 +39,7 @@ export class RateLimits implements OnModuleInit {
     const limit = this.limiter.hold(route, settings);
     const keyOf = KEY_OF[settings.by];
     const refusals = new Refusals(route);
-    const detail = `The limit is ${settings.requests} calls in ${settings.perSeconds} s.`;
+    const detail = `This route's rate limit is ${settings.requests} in ${settings.perSeconds} s.`;
     const refuseIfOver = (waitMs: number): void => {
       if (waitMs > 0) throw refusals.rateLimited(detail, waitMs);
     };
