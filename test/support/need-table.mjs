@@ -18,6 +18,7 @@ const NEEDS = {
   tar: program('tar'),
   zip: program('zip'),
   sh: { what: 'sh', find: () => targetIsCluster() || findProgram('sh') },
+  curl: { what: 'curl and bash', find: () => findProgram('bash') && findProgram('curl') },
   python: {
     what: 'Python 3 with venv, and a package index that pip can reach',
     find: () => targetIsCluster() || preparePython(),
