@@ -3,10 +3,10 @@
 # packages stay off it, in $CI_LINTERS, so that the tests have to set up their own as they do on a new machine.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/fission-ts
 
-if ! hash chromium shellcheck ps zip openssl 2>/dev/null; then
+if ! hash chromium shellcheck ps zip openssl curl 2>/dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends chromium fonts-dejavu-core shellcheck procps \
-    zip openssl
+    zip openssl curl
 fi
 
 if [[ ! -x $tools/tools/bin/etcd || ! -x $tools/tools/bin/weed ]]; then
