@@ -18,8 +18,8 @@ export async function run(defer) {
   }
   await Promise.all(Array.from({ length: WRITERS }, () => repeat(NAMESPACES / WRITERS, add)));
 
-  // One side works in one more namespace, and the other in default, which is all that it has.
-  const sides = { many: [many, await many.createWarmInNamespace()], none: [none, await none.createWarm()] };
+  // Each side works in one more namespace, so that they differ in nothing but how many others there are.
+  const sides = { many: [many, await many.createWarmInNamespace()], none: [none, await none.createWarmInNamespace()] };
   const [calls, deploys] = [{}, {}];
   for (const [side, [fission, { url, headers, namespace }]] of Object.entries(sides)) {
     const load = [

@@ -25,7 +25,10 @@ export class HttpTransport implements Transport, Exchange {
 
   send(url: string, headers: string[]): void {
     const { call, instance } = this.attempt;
-    const head = requestHead({ method: this.method, url, headers, length: this.length }, instance.endpoint.url);
+    const head = requestHead(
+      { method: this.method, url, lines: instance.headers.lines, headers, length: this.length },
+      instance.endpoint.url,
+    );
     if (head === undefined) {
       // Such a request would fail on every instance, so none is penalized.
       call.fail(new PlatformError('invalid_argument', 'The request has a malformed path or header.'));

@@ -96,7 +96,7 @@ export class ProxiedCall implements Waiter, BodyLimit, StagedCall, AttemptedCall
   start(instance: Instance): void {
     if (!this.assignment) return;
     const { destination, version } = this.assignment;
-    const { id, native, credential } = instance.endpoint;
+    const { id, native } = instance.endpoint;
     const { inbound } = this;
     clearTimeout(this.deadline);
     if (inbound.kind === 'continue') {
@@ -107,7 +107,7 @@ export class ProxiedCall implements Waiter, BodyLimit, StagedCall, AttemptedCall
       inbound.response.setHeader(HEADER.instance, id);
     const transport = inbound.kind === 'websocket' ? SocketTransport : HttpTransport;
     this.attempt = new Attempt(this, instance, version.timeoutSeconds * 1000, transport);
-    const headers = requestHeaders(inbound, destination, version, this.trace?.sending(id), credential);
+    const headers = requestHeaders(inbound, destination, this.trace?.sending(id));
     if (native) this.attempt.transport.send(destination.url, headers);
     else this.attempt.transport.send(urlForPlainImage(destination), headersForPlainImage(headers));
   }

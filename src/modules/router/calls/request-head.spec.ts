@@ -2,7 +2,10 @@ import { expect, test } from '@jest/globals';
 import { type Outgoing, requestHead } from './request-head.js';
 
 const headOf = (parts: Partial<Outgoing>) =>
-  requestHead({ method: 'GET', url: '/a?b', headers: ['host', 'shop'], length: 0, ...parts }, 'http://10.0.0.1:8888');
+  requestHead(
+    { method: 'GET', url: '/a?b', lines: '', headers: ['host', 'shop'], length: 0, ...parts },
+    'http://10.0.0.1:8888',
+  );
 
 test("a request without a host gets the instance's", () => {
   expect(headOf({ headers: ['X-A', 'é'] })).toBe(

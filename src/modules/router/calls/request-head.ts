@@ -7,6 +7,8 @@ const LENGTH = 'content-length';
 export interface Outgoing {
   method: string;
   url: string;
+  /** These headers are written out already, and come first. */
+  lines: string;
   /** This flat list of names and values has no hop-by-hop headers. `host` comes first, if there is one. */
   headers: readonly string[];
   /** A chunked body has no length. This field alone frames the request, whatever the headers say. */
@@ -22,9 +24,9 @@ export function isLastRequest(method: string, length: number | undefined): boole
 }
 
 /** Returns the head of a request to `origin`, in Latin-1, or undefined if some part cannot be written as HTTP. */
-export function requestHead({ method, url, headers, length }: Outgoing, origin: string): string | undefined {
+export function requestHead({ method, url, lines, headers, length }: Outgoing, origin: string): string | undefined {
   if (!PATH.test(url)) return undefined;
-  let head = `${method} ${url} HTTP/1.1\r\n`;
+  let head = `${method} ${url} HTTP/1.1\r\n${lines}`;
   if (headers[0] !== 'host') head += `host: ${new URL(origin).host}\r\n`;
   else if (headers[1]?.startsWith('[') && !headers[1].includes(']')) return undefined;
   for (let index = 0; index < headers.length; index += 2) {

@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { HEADER } from '../../../api/headers.js';
-import type { VersionRef } from '../../../api/protocol/pool.js';
-import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
 import { HOP_BY_HOP, namedByConnection } from './hop-by-hop.js';
 import type { InboundRequest, Peer } from './inbound-request.js';
 import type { Destination } from './stage.js';
@@ -29,19 +27,15 @@ function schemeOf(given = 'http', { trusted }: Peer): string {
   return /(?:^|[\s,])(?:https|wss)$/i.test(given) ? 'https' : 'http';
 }
 
-/** Returns the headers that the function sees, as a flat list of names and values. */
+/** Returns the headers that the function sees beside its instance's own, as a flat list of names and values. */
 export function requestHeaders(
   { request, target, peer, requestId, privileged, fromFunction }: InboundRequest,
   destination: Destination,
-  version: VersionRef,
   traceparent: string | undefined,
-  credential: string | undefined,
 ): string[] {
   const { rawHeaders } = request;
   const named = namedByConnection(request.headers.connection);
   const headers = target.host === '' ? [] : ['host', target.host];
-  // Servers read only so many headers, and a caller's must not push this one out.
-  if (credential !== undefined) headers.push(RUNTIME_HEADER.credential, credential);
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index] ?? '';
     const lower = name.toLowerCase();
@@ -64,8 +58,6 @@ export function requestHeaders(
   headers.push('x-forwarded-proto', schemeOf(written['x-forwarded-proto'], peer));
   if (prefix !== '') headers.push('x-forwarded-prefix', prefix);
   headers.push(HEADER.requestId, requestId, HEADER.fullUrl, target.url);
-  headers.push(HEADER.functionName, version.name, HEADER.functionUid, version.uid);
-  headers.push(HEADER.functionNamespace, version.namespace);
   if (traceparent !== undefined) headers.push('traceparent', traceparent);
   for (const item of destination.headers) headers.push(item);
   return headers;

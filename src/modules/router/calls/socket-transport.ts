@@ -24,7 +24,7 @@ export class SocketTransport implements Transport {
 
   send(url: string, headers: string[]): void {
     const { request } = this.attempt.call.inbound;
-    const record = headerRecord([...headers, ...UPGRADE]);
+    const record = headerRecord([...this.attempt.instance.headers.pairs.flat(), ...headers, ...UPGRADE]);
     // Node's client and the middleware each want some headers as plain strings.
     const flat = Object.entries(record).map(
       ([name, values]) => [name, values.length > 1 ? values : values[0]] as const,

@@ -1,6 +1,7 @@
-import type { Endpoint } from '../../../api/protocol/pool.js';
+import type { Endpoint, VersionRef } from '../../../api/protocol/pool.js';
 import { Connection } from './connection.js';
 import { HostWatch } from './host-watch.js';
+import { type InstanceHeaders, instanceHeaders } from './instance-headers.js';
 
 const BUSY_STEP_MS = 10;
 /** A dying process has closed its port by then, so that the next call is refused and not lost. */
@@ -18,6 +19,7 @@ export type Penalty = 'back-off' | 'pause' | 'suspect' | 'eject';
 
 /** Holds what this router knows of one instance. */
 export class Instance {
+  readonly headers: InstanceHeaders;
   inFlight = 0;
   /** A penalty holds the instance to this many calls, below the function's own limit. */
   ceiling = Infinity;
@@ -33,10 +35,12 @@ export class Instance {
   private answerTimer: NodeJS.Timeout | undefined;
 
   constructor(
+    version: VersionRef,
     readonly endpoint: Endpoint,
     /** This is called when a penalty has eased. */
     private readonly onRoom: () => void,
   ) {
+    this.headers = instanceHeaders(version, endpoint);
     // Another's server may take connections only between its calls, and would then look lost.
     if (!endpoint.native) return;
     this.host = new HostWatch(endpoint.url, {

@@ -129,7 +129,7 @@ export class VersionService<W extends Waiter = Waiter> {
   setInstances(endpoints: readonly Endpoint[]): void {
     const known = new Map([...this.instances, ...this.draining].map((instance) => [instance.endpoint.id, instance]));
     this.instances = endpoints.map((endpoint) => {
-      const instance = known.get(endpoint.id) ?? new Instance(endpoint, () => this.dispatchQueued());
+      const instance = known.get(endpoint.id) ?? new Instance(this.ref, endpoint, () => this.dispatchQueued());
       if (this.draining.has(instance)) instance.reinstate();
       known.delete(endpoint.id);
       return instance;
