@@ -5,11 +5,12 @@ import { parseArgs } from 'node:util';
 import { TestCluster } from '../test/cluster/support/cluster.mjs';
 import { exampleApps } from '../test/cluster/support/example-apps.mjs';
 import { Release } from '../test/cluster/support/release.mjs';
-import { canRun } from '../test/support/need-table.mjs';
+import { canRun, found } from '../test/support/need-table.mjs';
+import { previousRelease } from '../test/support/previous-release.mjs';
 import { runJest } from './lib/jest.mjs';
-import { buildImages, imageNames, inLocalCluster, run } from './lib/local-cluster.mjs';
+import { buildArguments, buildImages, imageNames, inLocalCluster, run } from './lib/local-cluster.mjs';
 
-const USAGE = `Usage: npm run test:cluster -- [blackbox] [load] [cluster] [availability] [nodes] [ipv6] [FILE-PATTERN...] [flags]
+const USAGE = `Usage: npm run test:cluster -- [upgrade] [blackbox] [load] [cluster] [availability] [nodes] [ipv6] [FILE-PATTERN...] [flags]
 
 Without --context, a throw-away cluster is started on this machine. The last two tiers run only there.
   --context NAME          use this kubeconfig context; images are built with Docker, and loaded if it is kind's
@@ -21,17 +22,21 @@ Without --context, a throw-away cluster is started on this machine. The last two
 const only = (file) => `--testPathIgnorePatterns=(?<!/${file})\\.test\\.ts$`;
 /** Each tier's Jest project, and its arguments. A tier has the release to itself. */
 const TIERS = {
+  // This comes first, while no other release takes CPU from its own.
+  upgrade: ['cluster', only('upgrade')],
   blackbox: ['blackbox'],
   load: ['chaos', '--testPathIgnorePatterns=chaos.test'],
-  cluster: ['cluster', '--maxWorkers=2', '--testPathIgnorePatterns=/(availability|nodes|ipv6)\\.test'],
+  cluster: ['cluster', '--maxWorkers=2', '--testPathIgnorePatterns=/(availability|upgrade|nodes|ipv6)\\.test'],
   // These tests stop and upgrade the roles, so no others may run beside them.
   availability: ['cluster', only('availability')],
   // The second node joins only now, so that the tiers before do not pay for it.
   nodes: ['cluster', only('nodes')],
   ipv6: ['cluster', only('ipv6')],
 };
-/** These tiers need a cluster that they control, and install releases of their own. */
+/** These tiers need a cluster that they control. */
 const LOCAL_TIERS = ['nodes', 'ipv6'];
+/** These tiers install releases of their own. */
+const SELF_INSTALLING = ['upgrade', ...LOCAL_TIERS];
 const familyOf = (tier) => (tier === 'ipv6' ? 'ipv6' : 'ipv4');
 const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
 const { values, positionals } = parseArgs({
@@ -48,11 +53,18 @@ const { values, positionals } = parseArgs({
   },
 });
 const images = imageNames(values['image-prefix']);
+const previousImage = `${values['image-prefix'] ?? ''}fission-ts-previous:test`;
 const named = positionals.filter((word) => Object.hasOwn(TIERS, word));
 const patterns = positionals.filter((word) => !named.includes(word));
 // A pattern alone is no reason to start a second cluster.
 const usual = Object.keys(TIERS).filter((tier) => patterns.length === 0 || tier !== 'ipv6');
 const chosen = named.length > 0 ? named : usual;
+
+/** Maps the previous release's image to its build arguments, if a chosen tier can use it. */
+function moreImages() {
+  if (!chosen.includes('upgrade') || !found('previous-release')) return {};
+  return { [previousImage]: buildArguments('bundle', previousRelease()) };
+}
 
 async function buildWithDocker(image, args) {
   await run('docker', ['build', '--tag', image, ...args]);
@@ -63,14 +75,14 @@ async function buildWithDocker(image, args) {
 
 async function runTiers(release, tiers) {
   let target;
-  if (tiers.some((tier) => !LOCAL_TIERS.includes(tier))) {
-    console.error(`Installing the chart in the namespace ${release.cluster.namespace}...`);
-    target = await release.install();
-  }
   process.env.FISSION_TEST_CLUSTER = JSON.stringify(release.cluster);
   const lenient = named.length === 0 && patterns.length > 0 ? ['--passWithNoTests'] : [];
   const failed = [];
   for (const tier of tiers) {
+    if (!target && !SELF_INSTALLING.includes(tier)) {
+      console.error(`Installing the chart in the namespace ${release.cluster.namespace}...`);
+      target = await release.install();
+    }
     console.error(`\n== ${tier}, on Kubernetes ==`);
     const [project, ...args] = TIERS[tier];
     if (!(await runJest(project, [...patterns, ...lenient, ...args], target))) failed.push(tier);
@@ -83,7 +95,7 @@ async function testOn(context, tiers) {
   const cluster = new TestCluster({
     context,
     namespace,
-    images,
+    images: { ...images, previous: previousImage },
     local: values.inside,
     nodeAddress: values['node-address'],
   });
@@ -108,7 +120,10 @@ async function testOnContext() {
   for (const tier of chosen.filter((each) => !tiers.includes(each)))
     console.error(`SKIPPED: the ${tier} tier, which needs the throw-away cluster. Run it without --context.`);
   if (tiers.length === 0) return;
-  if (!values['no-build']) await buildImages(images, buildWithDocker);
+  if (!values['no-build']) {
+    await buildImages(images, buildWithDocker);
+    for (const [image, args] of Object.entries(moreImages())) await buildWithDocker(image, args);
+  }
   await testOn(values.context, tiers);
 }
 
@@ -118,7 +133,11 @@ async function testLocally() {
   if (chosen.includes('cluster')) exampleApps();
   const families = [...new Set(chosen.map(familyOf))].slice(0, values.keep ? 1 : undefined);
   for (const [index, family] of families.entries())
-    await inLocalCluster(self, { keep: values.keep, family, build: index === 0 });
+    await inLocalCluster(self, {
+      keep: values.keep,
+      family,
+      ...(index === 0 ? { moreImages: moreImages() } : { build: false }),
+    });
 }
 
 async function main() {

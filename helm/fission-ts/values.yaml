@@ -20,7 +20,23 @@ builderImages:
 
 # Credentials that are not named here are made once, in the cluster, and outlive the release.
 auth:
-  # This names a Secret with the API token under `token`.
+  # This names a Secret with an admin's token under `token`. Of the roles, only the controller gets it.
+  existingSecret: ''
+  # With an issuer, people sign in at this OpenID Connect provider, whose client must be a public one.
+  oidc:
+    issuer: ''
+    clientId: ''
+    # Each entry gives a role to those whose claim has a value: { value: developers, role: deployer, namespaces: [staging] }
+    roles: []
+    # The default is groups.
+    rolesClaim: ''
+    # The default is "openid email profile offline_access".
+    scope: ''
+roleToken:
+  # This names a Secret with the token that the roles show each other, and sign with, under `token`.
+  existingSecret: ''
+metricsToken:
+  # This names a Secret with the token that reads /metrics under `token`.
   existingSecret: ''
 secretKey:
   # This names a Secret with the key that encrypts functions' secrets under `key`: 32 bytes in base64.
@@ -70,6 +86,8 @@ router:
   autoscaling: { enabled: false, minReplicas: 2, maxReplicas: 10, targetCpuPercent: 70 }
   # Users are shown this address. The default is the Ingress's first host, or else the port-forward in the notes.
   publicUrl: ''
+  # A new namespace's routes answer at NAME.DOMAIN, and the Ingress serves *.DOMAIN. The default is localhost.
+  domain: ''
   service: { type: ClusterIP, port: 80, annotations: {} }
   ingress:
     enabled: false

@@ -23,13 +23,18 @@ export function imageNames(prefix = '') {
   return Object.fromEntries([...TARGETS, 'plain'].map((target) => [target, `${prefix}fission-ts-${target}:test`]));
 }
 
-/** Calls `build(image, args)` for each image, with the arguments that Docker and Buildah share. */
-export async function buildImages(images, build) {
+/** Gives the arguments, which Docker and Buildah share, that build a target of the Dockerfile in a folder. */
+export function buildArguments(target, folder = '.') {
   const ca = process.env.NODE_EXTRA_CA_CERTS;
   const trust = ca ? ['--secret', `id=ca,src=${ca}`, '--build-arg', 'NODE_EXTRA_CA_CERTS=/run/secrets/ca'] : [];
+  return [...trust, '--target', target, folder];
+}
+
+/** Calls `build(image, args)` for each image. */
+export async function buildImages(images, build) {
   for (const [target, image] of Object.entries(images)) {
     console.error(`Building ${image}...`);
-    await build(image, target === 'plain' ? ['test/cluster/plain-image'] : [...trust, '--target', target, '.']);
+    await build(image, target === 'plain' ? ['test/cluster/plain-image'] : buildArguments(target));
   }
 }
 

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { readSettings } from '../../src/modules/platform/config/read-settings.js';
 import { find, render } from './chart/render.js';
 import { CHART } from './support/cluster.mjs';
 import { answer, useRelease, WHERE } from './support/suite.js';
@@ -18,6 +19,9 @@ test.each([
   [{ etcd: { replicas: 2 } }, /etcd.replicas/],
   [{ ruoter: {} }, /ruoter/],
   [{ etcd: { serverSecret: 'one' } }, /both or neither/],
+  [{ auth: { existingSecret: 'one' }, roleToken: { existingSecret: 'one' } }, /a Secret of their own/],
+  [{ auth: { oidc: { issuer: 'https://id.example.com' } } }, /issuer, clientId and roles/],
+  [{ router: { domain: '*.example.com' } }, /domain/],
   [{ controller: { ingress: { enabled: true } } }, /needs a host of its own/],
 ])('%j is refused', async (values, reason) => {
   await expect(objects(values)).rejects.toThrow(reason);
@@ -50,16 +54,55 @@ test('the API server takes every optional object', async () => {
   await cluster.kubectl(['apply', '--dry-run=server', '--warnings-as-errors', '--filename', '-'], list);
 });
 
-test('with an outside etcd and existing Secrets, it runs no etcd and makes no credential', async () => {
-  const all = await objects({
+test('with an outside etcd and existing Secrets, it runs no etcd and makes only the credentials not given', async () => {
+  const given = {
     auth: { existingSecret: 'my-token' },
     secretKey: { existingSecret: 'my-key' },
     externalEtcd: { urls: ['https://a:2379', 'https://b:2379'], tlsSecret: 'my-tls', userSecret: 'my-user' },
+  };
+  const hook = (all: any[]) => find(all, 'Job', 'other-credentials').spec.template.spec.containers[0].args.slice(1);
+  expect(hook(await objects(given))).toEqual(['--token=other-role-token', '--token=other-metrics-token']);
+
+  const tokens = { roleToken: { existingSecret: 'my-role' }, metricsToken: { existingSecret: 'my-metrics' } };
+  const all = await objects({ ...given, ...tokens });
+  expect(hook(all)).toEqual([]);
+  expect(all.filter(({ kind }) => kind === 'StatefulSet')).toEqual([]);
+  expect(container(all, 'other-controller').args).toContain('--etcd-url=https://a:2379,https://b:2379');
+  const secretsOf = (role: string) =>
+    container(all, `other-${role}`).env.flatMap(({ valueFrom }) => valueFrom.secretKeyRef?.name ?? []);
+  const shared = ['my-role', 'my-metrics', 'other-previous-role-token'];
+  expect(secretsOf('controller')).toEqual(['my-token', ...shared, 'my-user', 'my-user']);
+  expect([secretsOf('router'), secretsOf('poolmgr')]).toEqual([shared, shared]);
+});
+
+test("the Ingress serves the namespaces' hosts, and the call port stays inside", async () => {
+  const ingress = { enabled: true, from: ['edge'], hosts: ['*.example.org', 'fn.example.com'] };
+  const all = await objects({ router: { domain: 'apps.example.com', service: { type: 'LoadBalancer' }, ingress } });
+  const { rules } = find(all, 'Ingress', 'other-router').spec;
+  expect(rules.map(({ host }) => host)).toEqual([...ingress.hosts, '*.apps.example.com']);
+  expect(container(all, 'other-controller').args).toEqual(
+    expect.arrayContaining(['--router-domain=apps.example.com', '--router-url=http://fn.example.com']),
+  );
+  const leadsToCalls = ({ kind, spec }) =>
+    kind === 'Service' && spec.ports.some(({ targetPort }) => ['call', 31318].includes(targetPort));
+  expect(all.filter(leadsToCalls)).toMatchObject([
+    { metadata: { name: 'other-router-call' }, spec: { type: 'ClusterIP' } },
+  ]);
+});
+
+test('the controller reads the OIDC values as they were meant', async () => {
+  const roles = [
+    { value: 'cn=ops,dc=example', role: 'admin', namespaces: ['*'] },
+    { value: 'Web team', role: 'deployer', namespaces: ['staging', 'test'] },
+  ];
+  const oidc = { issuer: 'https://id.example.com/', clientId: 'fission', rolesClaim: 'realm.roles', roles };
+  const { args } = container(await objects({ auth: { oidc } }), 'other-controller');
+  expect(readSettings(args, { FISSION_TOKEN: 'admin' })).toMatchObject({
+    oidcIssuer: oidc.issuer,
+    oidcClientId: oidc.clientId,
+    oidcRolesClaim: oidc.rolesClaim,
+    oidcRoles: roles,
   });
-  expect(all.filter(({ kind }) => ['StatefulSet', 'Job'].includes(kind))).toEqual([]);
-  const { args, env } = container(all, 'other-controller');
-  expect(args).toContain('--etcd-url=https://a:2379,https://b:2379');
-  expect(env.map(({ valueFrom }) => valueFrom.secretKeyRef.name)).toEqual(['my-token', 'my-user', 'my-user']);
 });
 
 test('the size of etcd cannot be changed in place', async () => {

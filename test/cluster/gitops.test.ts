@@ -1,6 +1,7 @@
 // An installation as many companies make it: applied by Argo CD, from a private registry, on an etcd that is there.
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { Platform, send } from '../support/platform.js';
+import { randomBytes } from 'node:crypto';
+import { Platform, send, uniqueName } from '../support/platform.js';
 import { Registry } from './chart/addons.js';
 import { admit } from './chart/policies.js';
 import { find, render } from './chart/render.js';
@@ -44,13 +45,22 @@ if (cluster.local)
       const tls = await release.secret('etcd-tls');
       const stringData = { 'ca.crt': tls['ca.crt'], 'tls.crt': tls['client.crt'], 'tls.key': tls['client.key'] };
       const etcdSecret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'outside-etcd' }, stringData };
-      await cluster.apply(registry.pullSecret('registry'), etcdSecret);
+      const given = (name: string, stringData: object) => ({ ...etcdSecret, metadata: { name }, stringData });
+      const key = given('outside-key', { key: randomBytes(32).toString('base64') });
+      await cluster.apply(
+        registry.pullSecret('registry'),
+        etcdSecret,
+        key,
+        given('gitops-token', { token: uniqueName() }),
+      );
       await admit(cluster, 'gitops', { 'app.kubernetes.io/instance': 'gitops', 'fission-ts/role': 'controller' });
       gitops = new Release(cluster, 'gitops', {
         image: { repository: images.bundle.replace(/:[^:]+$/, ''), pullPolicy: 'Always' },
         imagePullSecrets: [{ name: 'registry' }],
         runtimeImages: { python: '' },
         externalEtcd: { urls: ['https://fission-etcd:2379'], tlsSecret: 'outside-etcd' },
+        auth: { existingSecret: 'gitops-token' },
+        secretKey: { existingSecret: 'outside-key' },
         serviceMonitor: { enabled: true },
         shutdownDelay: 0,
       });
@@ -77,13 +87,14 @@ if (cluster.local)
     test('has a ServiceMonitor that finds the metrics of each role', async () => {
       const { selector, endpoints } = find(all, 'ServiceMonitor', 'gitops-metrics').spec;
       const labels = Object.entries(selector.matchLabels).map((pair) => pair.join('='));
+      const { name, key } = endpoints[0].authorization.credentials;
+      const headers = { authorization: `Bearer ${atob((await cluster.get('secret', name)).data[key])}` };
       const scraped = [];
       for (const { metadata, spec } of await cluster.list('services', labels.join(','))) {
         const port = spec.ports.find(({ name }) => name === endpoints[0].port)?.port;
-        if (port)
-          scraped.push(
-            `${metadata.name} ${(await send(`http://${spec.clusterIP}:${port}${endpoints[0].path}`)).status}`,
-          );
+        if (!port) continue;
+        const { status } = await send(`http://${spec.clusterIP}:${port}${endpoints[0].path}`, { headers });
+        scraped.push(`${metadata.name} ${status}`);
       }
       expect(scraped).toEqual(['gitops-controller 200', 'gitops-poolmgr 200', 'gitops-router-admin 200']);
     });

@@ -16,7 +16,8 @@ afterEach(async () => {
 /** Applies two routers and their disruption budget. With no controller, they never get ready. */
 async function applyRouters(values: object) {
   const routers = new Release(cluster, uniqueName('placed'), {
-    auth: { existingSecret: 'fission-token' },
+    roleToken: { existingSecret: 'fission-role-token' },
+    metricsToken: { existingSecret: 'fission-metrics-token' },
     router: { replicas: 2, ...values },
     shutdownDelay: 0,
   });

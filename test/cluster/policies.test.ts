@@ -23,6 +23,7 @@ async function targets() {
     controller: [controller, 31313],
     router: [router, 31314],
     routerAdmin: [router, 31316],
+    calls: [router, 31318],
     poolmgr: [poolmgr, 31315],
     etcd: [etcd, 2379],
     etcdPeer: [etcd, 2380],
@@ -39,10 +40,18 @@ test('the policies are on by default', async () => {
 });
 
 if (ENFORCED) {
-  test("a function reaches only the controller and the router's public port", async () => {
+  test("a function reaches only the controller and the router's ports for calls, and no other function's server", async () => {
     const all = await targets();
     const pod = await answer(platform, (await platform.deploy(WHERE, { idleSeconds: 3600 })).path);
-    await inTime(async () => expect(await reachable(cluster, pod, all)).toEqual(['controller', 'router']));
+    await inTime(async () => expect(await reachable(cluster, pod, all)).toEqual(['controller', 'router', 'calls']));
+  });
+
+  test("a router, which fetches what a route names, reaches a function's runtime but not its server", async () => {
+    const { runtime, fetcher, functionMetrics } = await targets();
+    const [router] = namesOf(await release.rolePods('router'));
+    await inTime(async () =>
+      expect(await reachable(cluster, router, { runtime, fetcher, functionMetrics })).toEqual(['runtime']),
+    );
   });
 
   test('a generic pod reaches the pool manager too', async () => {
@@ -51,7 +60,7 @@ if (ENFORCED) {
     await platform.deploy(WHERE, { environment });
     await inTime(async () => {
       const [pod] = namesOf(await release.made('pods', { environment: environment.name }));
-      expect(await reachable(cluster, pod, all)).toEqual(['controller', 'router', 'poolmgr']);
+      expect(await reachable(cluster, pod, all)).toEqual(['controller', 'router', 'calls', 'poolmgr']);
     });
   });
 

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import path from 'node:path';
+import { hasPreviousCommit, PREVIOUS_COMMIT } from './previous-release.mjs';
 import { findProgram } from './programs.mjs';
 import { preparePython } from './python.mjs';
 
@@ -57,6 +58,10 @@ const NEEDS = {
       Object.values(networkInterfaces())
         .flat()
         .some(({ address }) => address === '::1'),
+  },
+  'previous-release': {
+    what: `Git and tar, in a clone whose history has the commit ${PREVIOUS_COMMIT}`,
+    find: () => findProgram('tar') && hasPreviousCommit(),
   },
   'local-cluster': {
     what: 'root and cgroup v1, for a cluster on this machine',

@@ -1,19 +1,29 @@
-// `helm test` deploys a function, calls it through the router and deletes it.
+// `helm test` deploys two functions, has the router call one and that one the other, and reads each role's metrics.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const { FISSION_URL, FISSION_TOKEN, ROUTER_URL } = process.env;
+const { FISSION_URL, FISSION_TOKEN, FISSION_METRICS_TOKEN, ROUTER_URL, METRICS_URLS } = process.env;
 const name = `helm-test-${randomBytes(4).toString('hex')}`;
+const callee = `${name}-callee`;
+const created = [];
 
-async function api(method, path, json) {
-  const headers = { authorization: `Bearer ${FISSION_TOKEN}`, ...(json && { 'content-type': 'application/json' }) };
-  const response = await fetch(FISSION_URL + path, { method, headers, body: JSON.stringify(json) });
-  if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${await response.text()}`);
+async function request(method, url, token, json) {
+  const headers = { authorization: `Bearer ${token.trim()}`, ...(json && { 'content-type': 'application/json' }) };
+  const response = await fetch(url, { method, headers, body: JSON.stringify(json) });
+  const text = await response.text();
+  if (!response.ok) throw new Error(`${method} ${url} answered ${response.status}: ${text}`);
 }
 
-const source = `module.exports = async () => '${name}';`;
-await api('POST', '/v1/functions', { metadata: { name }, environment: { name: 'node' }, source });
+const api = (method, path, json) => request(method, FISSION_URL + path, FISSION_TOKEN, json);
+
+async function deploy(name, source, calls) {
+  await api('POST', '/v1/functions', { metadata: { name }, environment: { name: 'node' }, source, calls });
+  created.unshift(name);
+}
+
 try {
+  await deploy(callee, `module.exports = async () => '${name}';`);
+  await deploy(name, `module.exports = async (context) => (await context.call('${callee}')).text();`, [callee]);
   await api('POST', '/v1/triggers/http', { metadata: { name }, urlpattern: `/${name}`, function: { name } });
   for (let tries = 1; ; tries++) {
     const response = await fetch(`${ROUTER_URL}/${name}`);
@@ -23,7 +33,10 @@ try {
     if (response.status >= 500 || tries === 40) throw new Error(`The router answered ${response.status}: ${text}`);
     await sleep(250);
   }
-  console.log('A function was deployed and called.');
+  console.log('A function was deployed and called, and called another.');
 } finally {
-  await api('DELETE', `/v1/functions/${name}?cascade=true`);
+  for (const each of created) await api('DELETE', `/v1/functions/${each}?cascade=true`);
 }
+
+for (const url of METRICS_URLS.split(' ')) await request('GET', url, FISSION_METRICS_TOKEN);
+console.log("The metrics token reads each role's metrics.");

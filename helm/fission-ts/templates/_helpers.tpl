@@ -25,16 +25,6 @@ labels:
   {{- include "fission.labels" (slice . 0 2) | nindent 2 }}
 {{- end }}
 
-{{- define "fission.tokenSecret" -}}
-{{ .Values.auth.existingSecret | default (print .Release.Name "-token") }}
-{{- end }}
-
-{{- define "fission.tokenVariable" -}}
-- name: FISSION_TOKEN
-  valueFrom:
-    secretKeyRef: { name: {{ include "fission.tokenSecret" . | quote }}, key: token }
-{{- end }}
-
 {{- define "fission.caConfigMap" -}}
 {{- with .Values.caBundle }}{{ .existingConfigMap | default (empty .pem | ternary "" (print $.Release.Name "-ca")) }}{{ end }}
 {{- end }}
@@ -46,8 +36,12 @@ labels:
 
 {{- define "fission.routerUrl" -}}
 {{- with .Values.router }}
+  {{- $hosts := list }}
+  {{- range .ingress.hosts }}{{ if not (hasPrefix "*" .) }}{{ $hosts = append $hosts . }}{{ end }}{{ end }}
+  {{- /* The wildcard serves this host, and no new namespace gets it, since `default` exists. */}}
+  {{- with .domain }}{{ $hosts = append $hosts (print "default." .) }}{{ end }}
   {{- if .publicUrl }}{{ .publicUrl }}
-  {{- else if and .ingress.enabled .ingress.hosts }}http{{ if .ingress.tls }}s{{ end }}://{{ first .ingress.hosts }}
+  {{- else if and .ingress.enabled $hosts }}http{{ if .ingress.tls }}s{{ end }}://{{ first $hosts }}
   {{- end }}
 {{- end }}
 {{- end }}
@@ -65,4 +59,9 @@ secret:
     - { key: {{ $side }}.crt, path: tls.crt }
     - { key: {{ $side }}.key, path: tls.key }
   {{- end }}
+{{- end }}
+
+{{/* The image has the programs that set up the credentials here. */}}
+{{- define "fission.credentialsFolder" -}}
+/app/dist/modules/pool-manager/backends/kubernetes/credentials
 {{- end }}

@@ -1,6 +1,7 @@
 {{/*
 The Deployment of one role. Takes a dict with `root`, `role`, `ports` (the control port first) and the role's own
-`flags`, and optionally `replicas`, `env`, `envFrom`, `volumes`, `mounts`, `affinity` and `recreate`.
+`flags`, and optionally `replicas`, `env`, `envFrom`, `volumes`, `mounts`, `affinity`, `recreate` and `before`, the
+command of an init container.
 */}}
 {{- define "fission.deployment" -}}
 {{- $ := .root }}
@@ -15,6 +16,7 @@ The Deployment of one role. Takes a dict with `root`, `role`, `ports` (the contr
   "controller-url" (printf "http://%s-controller:31313" $name)
   "poolmgr-url" (printf "http://%s-poolmgr:31315" $name)
   "router-admin-url" (printf "http://%s-router-admin:31316" $name)
+  "call-url" (printf "http://%s-router-call:31318" $name)
   "router-url" (include "fission.routerUrl" $)
   "shutdown-delay" $.Values.shutdownDelay
   "shutdown-timeout" 90
@@ -42,12 +44,21 @@ spec:
   template:
     metadata:
       {{- $trust := dict "annotations" (include "fission.caAnnotations" $ | fromYaml) }}
-      {{- toYaml (merge $trust (include "fission.podMetadata" $id | fromYaml)) | nindent 6 }}
+      {{- /* An upgrade knows the pods of the previous release by the lack of this label. */}}
+      {{- $credential := dict "labels" (dict "fission-ts/credential" "role-token") }}
+      {{- toYaml (merge $trust $credential (include "fission.podMetadata" $id | fromYaml)) | nindent 6 }}
     spec:
       {{- include "fission.podBasics" $ | nindent 6 }}
       {{- include "fission.placement" (append $id (.affinity | default dict)) | nindent 6 }}
       serviceAccountName: {{ $name }}-{{ .role }}
       terminationGracePeriodSeconds: {{ addf (get $flags "shutdown-delay") (get $flags "shutdown-timeout") 25 | int }}
+      {{- with .before }}
+      initContainers:
+        - name: await-roles
+          {{- include "fission.bundleContainer" $ | nindent 10 }}
+          command: {{ toJson . }}
+          resources: {{ toJson $values.resources }}
+      {{- end }}
       containers:
         - name: {{ .role }}
           {{- include "fission.bundleContainer" $ | nindent 10 }}
@@ -60,7 +71,13 @@ spec:
             {{- end }}
             {{- end }}
           env:
-            {{- include "fission.tokenVariable" $ | nindent 12 }}
+            {{- if eq .role "controller" }}
+            {{- include "fission.tokenVariable" (list $ "token") | nindent 12 }}
+            {{- end }}
+            {{- include "fission.tokenVariable" (list $ "role-token") | nindent 12 }}
+            {{- include "fission.tokenVariable" (list $ "metrics-token") | nindent 12 }}
+            {{- /* The credentials hook makes this Secret during an upgrade from roles that had no role token. */}}
+            {{- include "fission.tokenVariable" (list $ "optional" "previous-role-token") | nindent 12 }}
             {{- if $ca }}
             - { name: NODE_EXTRA_CA_CERTS, value: /etc/fission/ca/{{ $.Values.caBundle.key }} }
             {{- end }}

@@ -12,3 +12,13 @@
 {{- if and .Values.controller.ingress.enabled (not .Values.controller.ingress.hosts) }}
   {{- fail "controller.ingress needs a host of its own, so that no function is served from the console's origin." }}
 {{- end }}
+{{- $secrets := list }}
+{{- range list "token" "role-token" "metrics-token" }}{{ $secrets = append $secrets (include "fission.tokenSecret" (list $ .)) }}{{ end }}
+{{- if ne (len (uniq $secrets)) 3 }}
+  {{- fail "auth, roleToken and metricsToken each need a Secret of their own, or whoever holds one token would hold another." }}
+{{- end }}
+{{- with .Values.auth.oidc }}
+  {{- if and (or .issuer .clientId .roles) (not (and .issuer .clientId .roles)) }}
+    {{- fail "auth.oidc needs all of issuer, clientId and roles." }}
+  {{- end }}
+{{- end }}

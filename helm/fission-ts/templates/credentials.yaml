@@ -1,7 +1,11 @@
 {{- /* Random values in a template would differ with each render, so a hook makes the missing credentials. */}}
 {{- $name := .Release.Name }}
-{{- $args := list }}
-{{- if not .Values.auth.existingSecret }}{{ $args = append $args (printf "--token=%s-token" $name) }}{{ end }}
+{{- $args := list (print "--release=" $name) }}
+{{- range $token := list "token" "role-token" "metrics-token" }}
+  {{- if not (include "fission.givenTokenSecret" (list $ $token)) }}
+    {{- $args = append $args (print "--token=" (include "fission.tokenSecret" (list $ $token))) }}
+  {{- end }}
+{{- end }}
 {{- if not .Values.secretKey.existingSecret }}{{ $args = append $args (printf "--secret-key=%s-secret-key" $name) }}{{ end }}
 {{- if not (or .Values.externalEtcd.urls .Values.etcd.serverSecret) }}
   {{- $args = concat $args (list (printf "--etcd-tls=%s-etcd-tls" $name) (printf "--etcd-host=%s-etcd" $name)) }}
@@ -17,8 +21,6 @@ annotations:
   helm.sh/hook-weight: {{ last . | quote }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
-
-{{- if $args }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -30,6 +32,9 @@ metadata:
   {{- include "fission.credentialsHook" (list . 0) | nindent 2 }}
 rules:
   - { apiGroups: [""], resources: [secrets], verbs: [create] }
+  # With these it notices roles of the previous release, and lends their token to the new ones.
+  - { apiGroups: [""], resources: [pods], verbs: [list] }
+  - { apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-previous-role-token], verbs: [patch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -55,6 +60,7 @@ spec:
       containers:
         - name: credentials
           {{- include "fission.hookContainer" . | nindent 10 }}
-          command: [node, /app/dist/modules/pool-manager/backends/kubernetes/credentials/main.js]
+          command: [node, {{ include "fission.credentialsFolder" . }}/main.js]
           args: {{ toJson $args }}
-{{- end }}
+          env:
+            {{- include "fission.tokenVariable" (list . "optional" "token") | nindent 12 }}

@@ -43,7 +43,12 @@ spec:
   tls: {{ toJson . }}
   {{- end }}
   rules:
-    {{- range .hosts | default (list "") }}
+    {{- /* An Ingress without hosts takes them all. One with hosts gets those of the namespaces too. */}}
+    {{- $hosts := .hosts | default (list "") }}
+    {{- if and (eq $role "router") .hosts $.Values.router.domain }}
+      {{- $hosts = append $hosts (print "*." $.Values.router.domain) | uniq }}
+    {{- end }}
+    {{- range $hosts }}
     - http:
         paths:
           - path: /

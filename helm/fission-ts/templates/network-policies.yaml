@@ -6,17 +6,23 @@
 {{- end }}
 {{- $inPool := list (dict "key" "fission-ts/pool" "operator" "Exists") }}
 {{- $generic := dict "podSelector" (dict "matchLabels" $release "matchExpressions" $inPool) }}
+{{- $noBuild := list (dict "key" "fission-ts/build" "operator" "DoesNotExist") }}
+{{- $instances := dict "podSelector" (dict "matchLabels" $release "matchExpressions" $noBuild) }}
 {{- /* These are the pods of any namespace that run no function or build, which takes in the roles and Prometheus. */}}
 {{- $noFunction := list (dict "key" "fission-ts/release" "operator" "DoesNotExist") }}
 {{- $others := dict "namespaceSelector" dict "podSelector" (dict "matchExpressions" $noFunction) }}
 {{- $internal := prepend (.Values.networkPolicy.monitoring | default list) $others }}
+{{- /* A router fetches keys from any URL that a route names, which must not lead to another function's server. */}}
+{{- $noRouter := append $noFunction (dict "key" "fission-ts/role" "operator" "NotIn" "values" (list "router")) }}
+{{- $scrapers := prepend (rest $internal) (dict "namespaceSelector" dict "podSelector" (dict "matchExpressions" $noRouter)) }}
 {{- /*
 Each port or range lists who may reach it, and an empty list is anyone. A function's other ports are its own, for its
-metrics for instance. The controller's port is for users and every pod, and has no policy.
+metrics or its server, and no other function or build reaches them.
+The controller's port is for users and every pod, and has no policy.
 */}}
 {{- $policies := dict
-  "functions" (dict "8888" (list $pods.router $pods.poolmgr) "8000" (list $pods.poolmgr) "1024-7999,8001-8887,8889-65535" $internal)
-  "router" (dict "31314" list "31316" $internal)
+  "functions" (dict "8888" (list $pods.router $pods.poolmgr) "8000" (list $pods.poolmgr) "1024-7999,8001-8887,8889-65535" $scrapers)
+  "router" (dict "31314" list "31316" $internal "31318" (list $instances))
   "poolmgr" (dict "31315" (append $internal $generic))
 }}
 {{- if .Values.router.ingress.enabled }}

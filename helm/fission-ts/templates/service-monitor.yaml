@@ -9,6 +9,10 @@ spec:
     matchLabels:
       fission-ts/service-of: {{ $.Release.Name | quote }}
   endpoints:
-    - { port: control, path: /metrics, interval: {{ .interval | quote }} }
+    - port: control
+      path: /metrics
+      interval: {{ .interval | quote }}
+      authorization:
+        credentials: { name: {{ include "fission.tokenSecret" (list $ "metrics-token") | quote }}, key: token }
 {{- end }}
 {{- end }}

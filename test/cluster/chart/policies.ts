@@ -8,7 +8,7 @@ export async function admit(cluster: any, name: string, matchLabels: object) {
     ...policies.map(({ apiVersion, kind, metadata, spec }) => ({
       apiVersion,
       kind,
-      metadata: { name: `${metadata.name}-${name}` },
+      metadata: { name: `${metadata.name}-${name}`, labels: { admits: name } },
       spec: { podSelector: spec.podSelector, ingress: [{ from: [{ podSelector: { matchLabels } }] }] },
     })),
   );

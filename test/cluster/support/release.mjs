@@ -15,13 +15,18 @@ function merge(base, more) {
   return { ...base, ...Object.fromEntries(Object.entries(more).map(([key, value]) => [key, merge(base[key], value)])) };
 }
 
+/** Gives the chart's `image` for a whole reference. */
+export function imageValues(reference) {
+  const [, repository, tag] = /^(.*):([^:]+)$/.exec(reference);
+  return { repository, tag };
+}
+
 /** A Helm release of the chart, sized for one small node. */
 export class Release {
   constructor(cluster, name, values = {}) {
-    const [, repository, tag] = /^(.*):([^:]+)$/.exec(cluster.images.bundle);
     const small = { resources: { requests: { cpu: '40m' } } };
     const defaults = {
-      image: { repository, tag },
+      image: imageValues(cluster.images.bundle),
       runtimeImages: { python: cluster.images['python-runtime'] },
       builderImages: { go: cluster.images['go-builder'] },
       controller: small,
@@ -35,8 +40,8 @@ export class Release {
   }
 
   /** Installs or upgrades, with `changes` for this revision alone, and gives Helm's output. */
-  async deploy(changes = {}) {
-    const args = ['upgrade', '--install', this.name, CHART, '--wait', '--timeout', '5m'];
+  async deploy(changes = {}, flags = ['--wait']) {
+    const args = ['upgrade', '--install', this.name, CHART, '--timeout', '5m', ...flags];
     return this.cluster.helm(args, merge(this.values, changes));
   }
 
@@ -80,7 +85,7 @@ export class Release {
   /** Node ports, unlike port-forwards, outlive the pods behind them. */
   async connect() {
     const { cluster, name } = this;
-    const target = { backend: 'kubernetes', split: true, token: (await this.secret('token')).token };
+    const target = { backend: 'kubernetes', split: true, token: await this.token() };
     for (const [key, [role, port]] of Object.entries(DOORS)) {
       const metadata = { name: `${name}-test-${port}` };
       const selector = { 'app.kubernetes.io/instance': name, 'fission-ts/role': role };
@@ -100,6 +105,11 @@ export class Release {
   async secret(suffix) {
     const { data } = await this.cluster.get('secret', `${this.name}-${suffix}`);
     return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, atob(value)]));
+  }
+
+  /** `name` is `token`, `role-token` or `metrics-token`. */
+  async token(name = 'token') {
+    return (await this.secret(name)).token;
   }
 
   rolePods(role) {

@@ -31,8 +31,8 @@ export async function answer(platform: Platform, path: string, options = {}): Pr
   return text;
 }
 
-export async function logOf(platform: Platform, name: string): Promise<string> {
-  const { text } = await platform.api('GET', `/v1/functions/${name}/logs`);
+export async function logOf(platform: Platform, name: string, log = 'logs'): Promise<string> {
+  const { text } = await platform.api('GET', `/v1/functions/${name}/${log}`);
   const lines = text.split('\n').filter(Boolean);
   return lines.map((line) => JSON.parse(line).message).join('\n');
 }

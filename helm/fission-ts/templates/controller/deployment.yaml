@@ -3,9 +3,16 @@
   "data-dir" "/data"
   "secret-key-file" "/etc/fission/secret-key/key"
   "allowed-service-accounts" (join "," .Values.functions.allowedServiceAccounts)
+  "router-domain" (.Values.router.domain | default "")
   "s3-url" .Values.s3.url
   "s3-region" .Values.s3.region
 }}
+{{- with .Values.auth.oidc }}
+  {{- $roles := list }}
+  {{- range .roles }}{{ $roles = append $roles (printf "%s=%s:%s" .value .role (join "+" .namespaces)) }}{{ end }}
+  {{- $oidc := dict "issuer" .issuer "client-id" .clientId "roles" (join "," $roles) "roles-claim" .rolesClaim "scope" .scope }}
+  {{- range $flag, $value := $oidc }}{{ $_ := set $flags (print "oidc-" $flag) ($value | default "") }}{{ end }}
+{{- end }}
 {{- $key := .Values.secretKey.existingSecret | default (print .Release.Name "-secret-key") }}
 {{- $volumes := dict "secret-key" (dict "secret" (dict "secretName" $key)) "data" (dict "emptyDir" dict) }}
 {{- $mounts := dict "secret-key" "/etc/fission/secret-key" "data" "/data" }}

@@ -6,6 +6,20 @@
 {{- range until (int $values.replicas) }}
   {{- $members = append $members (printf "%s-%d=https://%s-%d.%s-peers:2380" $name . $name . $name) }}
 {{- end }}
+{{- /*
+A change to a lone member's pod is an outage. So one that the previous release made stays as it was: without the marks for
+meshes and autoscalers, and with that release's placement, which means nothing to a single pod.
+*/}}
+{{- $live := dig "spec" "template" "metadata" dict (lookup "apps/v1" "StatefulSet" .Release.Namespace $name) }}
+{{- $isMarked := and (dig "labels" "istio.io/dataplane-mode" "" $live) (dig "annotations" "linkerd.io/inject" "" $live) }}
+{{- $metadata := include "fission.podMetadata" $id | fromYaml }}
+{{- $placement := include "fission.placement" (append $id dict) | fromYaml }}
+{{- if and $live (not $isMarked) (eq (int $values.replicas) 1) }}
+  {{- $labels := merge (include "fission.labels" $id | fromYaml) ($values.podLabels | default dict) }}
+  {{- $metadata = dict "labels" $labels "annotations" ($values.podAnnotations | default dict) }}
+  {{- $_ := set $placement "affinity" ($values.affinity | default dict) }}
+  {{- $_ := unset (first $placement.topologySpreadConstraints) "matchLabelKeys" }}
+{{- end }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -22,10 +36,10 @@ spec:
   template:
     metadata:
       {{- $size := dict "labels" (dict "fission-ts/members" (toString $values.replicas)) }}
-      {{- toYaml (merge $size (include "fission.podMetadata" $id | fromYaml)) | nindent 6 }}
+      {{- toYaml (merge $size $metadata) | nindent 6 }}
     spec:
       {{- include "fission.podBasics" . | nindent 6 }}
-      {{- include "fission.placement" (append $id dict) | nindent 6 }}
+      {{- toYaml $placement | nindent 6 }}
       automountServiceAccountToken: false
       containers:
         - name: etcd

@@ -17,6 +17,7 @@
 {{ include "fission.deployment" (dict
   "root" . "role" "poolmgr" "replicas" .Values.poolmgr.replicas "flags" $flags
   "ports" (list (dict "name" "control" "containerPort" 31315))
+  "before" (list "node" (print (include "fission.credentialsFolder" .) "/await-roles.js") .Release.Name)
   "env" (list (dict "name" "FISSION_POD_IP" "valueFrom" (dict "fieldRef" (dict "fieldPath" "status.podIP"))))
 ) }}
 ---

@@ -7,6 +7,8 @@ rules:
   - { apiGroups: [""], resources: [pods/log], verbs: [get] }
   # The previous release keeps its pools in Deployments, and acts under this Role until an upgrade has ended.
   - { apiGroups: [apps], resources: [deployments], verbs: [list, watch, create, patch, delete] }
+  # When the roles have changed their token, it deletes the previous one, and restarts their Deployments.
+  - { apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}-previous-role-token], verbs: [get, patch, delete] }
   - { apiGroups: [batch], resources: [jobs], verbs: [list, create, delete] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}-functions], verbs: [get] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}-poolmgr], verbs: [get, patch] }

@@ -12,6 +12,12 @@ spec:
       {{- include "fission.hookContainer" . | nindent 6 }}
       command: [node, --input-type=module, --eval, {{ .Files.Get "files/smoke.mjs" | toJson }}]
       env:
-        {{- include "fission.tokenVariable" . | nindent 8 }}
+        {{- include "fission.tokenVariable" (list . "token") | nindent 8 }}
+        {{- include "fission.tokenVariable" (list . "metrics-token") | nindent 8 }}
         - { name: FISSION_URL, value: "http://{{ .Release.Name }}-controller:31313" }
         - { name: ROUTER_URL, value: "http://{{ .Release.Name }}-router:{{ .Values.router.service.port }}" }
+        {{- $urls := list }}
+        {{- range list "controller:31313" "router-admin:31316" "poolmgr:31315" }}
+          {{- $urls = append $urls (printf "http://%s-%s/metrics" $.Release.Name .) }}
+        {{- end }}
+        - { name: METRICS_URLS, value: {{ join " " $urls | quote }} }

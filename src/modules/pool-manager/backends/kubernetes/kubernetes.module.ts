@@ -1,4 +1,4 @@
-import { Module } from '@nestjs/common';
+import { Inject, Module, type OnApplicationBootstrap } from '@nestjs/common';
 import { hostname } from 'node:os';
 import { instanceCredential } from '../../../platform/auth/instance-keys.js';
 import { CONFIG, type Config } from '../../../platform/config/config.js';
@@ -9,6 +9,7 @@ import { Backend, Leadership } from '../backend.js';
 import { KubeApi } from './api/kube-api.js';
 import { readReleaseOwner } from './api/release-owner.js';
 import { Cluster } from './cluster.js';
+import { retirePreviousToken } from './credentials/retire-previous-token.js';
 import { KubernetesBackend } from './kubernetes-backend.js';
 import { LeaseLeadership } from './lease-leadership.js';
 
@@ -37,4 +38,14 @@ function makeLeadership(api: KubeApi, config: Config, log: Log): Leadership {
   ],
   exports: [Backend, Leadership],
 })
-export class KubernetesModule {}
+export class KubernetesModule implements OnApplicationBootstrap {
+  constructor(
+    private readonly api: KubeApi,
+    private readonly log: Log,
+    @Inject(CONFIG) private readonly config: Config,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    void retirePreviousToken(this.api, this.config.release, this.log);
+  }
+}
