@@ -33,6 +33,8 @@ test.each<[string, number]>([
   ['::ffff:10.96.0.8', 5379],
   ['fd00::8', 5379],
   ['10.244.1.5', 8888],
+  ['10.244.1.5', 8000],
+  ['10.244.1.5', 3000],
 ])("refuses the platform's own %s at %d", async (address, port) => {
   expect(await decide(address, port)).toMatch('own ports');
 });

@@ -1,5 +1,6 @@
 // A deployer chooses an issuer's URL, and the router may reach what the deployer may not.
 import { BlockList, isIPv6 } from 'node:net';
+import { RUNTIME_PORT } from '../../../../api/protocol/runtime.js';
 import type { Config } from '../../../platform/config/config.js';
 import { canonicalAddress } from '../ip-address.js';
 
@@ -62,5 +63,10 @@ async function isOwnPort(targets: string[], port: number, config: OwnPorts, arou
   const placeOf = (address: string): string =>
     /^(?:127\.|0\.|0:0:0:0:0:0:0:[01]$)/.test(address) || interfaces.includes(address) ? 'here' : address;
   const places = new Set(own.map(canonicalAddress).map(placeOf));
+  // An instance in a pod has the address to itself, with its fetcher and any server that it starts.
+  for (const url of around.instanceUrls().map((given) => new URL(given))) {
+    const place = placeOf(canonicalAddress(hostOf(url)));
+    if (portOf(url) === RUNTIME_PORT && place !== 'here') places.add(place);
+  }
   return targets.some((address) => places.has(placeOf(address)));
 }
