@@ -8,7 +8,7 @@ import { eventually } from '../../support/wait.mjs';
 import { afterTest } from '../storage/drivers.js';
 import { LoneController, useLoneController } from './lone-controller.js';
 
-const controller = useLoneController({ 'router-domain': 'Functions.Example.com' });
+const controller = useLoneController({ 'router-domain': 'Functions.Example.com', 'max-per-namespace': 2 });
 const api = controller.api.bind(controller);
 const write = controller.write.bind(controller);
 const read = async (path: string) => (await api('GET', path)).json;
@@ -147,6 +147,24 @@ test('quota.functions holds for creations at once, and leaves what exists alone'
   expectProblem(await createFunction(team, 'more'), 403, 'quota_exceeded');
 });
 
+test('--max-per-namespace bounds each other kind, except in default', async () => {
+  const team = await createNamespace();
+  const createSecret = (namespace: string, name = uniqueName()) =>
+    api('POST', `/v1/secrets?namespace=${namespace}`, { metadata: { name }, data: {} });
+  for (const name of 'abc') {
+    expect(statuses([await createFunction(team, name), await createSecret('default')])).toEqual([201, 201]);
+  }
+  for (const name of 'ab') {
+    const route = await createRoute(team, name, { urlpattern: `/${name}` });
+    expect(statuses([route, await createSecret(team, name)])).toEqual([201, 201]);
+  }
+  expectProblem(await createRoute(team, 'c'), 403, 'quota_exceeded');
+  expectProblem(await createSecret(team), 403, 'quota_exceeded');
+  await write('PATCH', `/v1/secrets/a?namespace=${team}`, { data: { A: '1' } });
+  await write('DELETE', `/v1/secrets/b?namespace=${team}`);
+  expect((await createSecret(team)).status).toBe(201);
+});
+
 test('an environment is used only by its namespaces, and cannot leave one that uses it', async () => {
   const [team, name] = [await createNamespace(), uniqueName('env')];
   const path = `/v1/environments/${name}`;
@@ -175,13 +193,29 @@ test('only an empty namespace can be deleted, and a new one of its name inherits
   await write('POST', `/v1/secrets?namespace=${team}`, { metadata: { name: 'keys' }, data: {} });
   const refusal = await api('DELETE', `/v1/namespaces/${team}`);
   expectProblem(refusal, 409, 'in_use');
-  expect(refusal.json.detail).toContain('keys');
+  expect(refusal.json.detail).toContain('secret "keys"');
   expectProblem(await api('DELETE', '/v1/namespaces/default'), 409, 'in_use');
 
   await write('DELETE', `/v1/secrets/keys?namespace=${team}`);
   await write('DELETE', `/v1/namespaces/${team}`);
   await createNamespace({}, team);
   expect((await read(`/v1/environments/${name}`)).namespaces).toEqual(['default']);
+});
+
+test('a deletion ends even if an environment that lists the namespace is no longer valid', async () => {
+  const before = await new LoneController().prepare({ 'allowed-service-accounts': 'reader' });
+  afterTest(() => before.destroy());
+  await before.bundle.start();
+  await before.write('POST', '/v1/namespaces', { metadata: { name: 'gone' } });
+  const environment = { runtime: 'node', serviceAccountName: 'reader', namespaces: ['gone'] };
+  await before.write('POST', '/v1/environments', { metadata: { name: 'own' }, ...environment });
+  await before.bundle.stop();
+
+  const after = await new LoneController().prepare({ 'data-dir': before.dataDir });
+  afterTest(() => after.destroy());
+  await after.bundle.start();
+  await after.write('DELETE', '/v1/namespaces/gone');
+  expect((await after.api('GET', '/v1/environments/own')).json).toMatchObject({ ...environment, namespaces: [] });
 });
 
 testWith('etcd', 'a deletion that was cut short is finished before the name is used again', async () => {

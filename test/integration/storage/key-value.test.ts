@@ -46,6 +46,7 @@ function driverSuite(emptyStore: () => Flags) {
     expect(await keysBelow('a/', { after: '0' })).toEqual(keys);
     expect(await keysBelow('a/', { after: `a/z${'z'.repeat(5000)}` })).toEqual(['a/é', 'a/🚀']);
     expect(await keysBelow('a/', { after: 'b' })).toEqual([]);
+    expect([await driver.count('a/'), await driver.count('none/')]).toEqual([keys.length, 0]);
     expect(await driver.list('none/')).toEqual({ entries: [], revision });
   });
 

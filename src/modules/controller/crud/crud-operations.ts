@@ -56,7 +56,7 @@ export function crudOperations<K extends Kind>(description: CrudDescription<K>):
       summary: `Create the ${one}`,
       body,
       answer: { ...answer, type: description.created ?? answer.type, status: 201 },
-      errors: [...errors, 'already_exists'],
+      errors: [...errors, 'already_exists', ...(KINDS[kind].isShared ? [] : (['quota_exceeded'] as const))],
     }),
     list: Documented({
       id: `list${identifier(many)}`,

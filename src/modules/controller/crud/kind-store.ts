@@ -18,11 +18,13 @@ import { MAX_RECORD_BYTES } from '../../../api/validation/names.js';
 import { parse, refuse, requireObject } from '../../../api/validation/parse.js';
 import type { Class } from '../../../api/validation/rules.js';
 import { PLATFORM_NAME } from '../../platform/auth/principal.js';
+import { CONFIG, type Config } from '../../platform/config/config.js';
 import { KEY, type Version, viewOf } from '../../storage/layout.js';
 import { usersOf } from '../../storage/resources/references.js';
 import { notFound, type ResourceChange } from '../../storage/resources/resource-change.js';
 import { type ListOptions, ResourceStore } from '../../storage/resources/resource-store.js';
 import { raiseFormat } from '../../storage/upkeep/raise-format.js';
+import { takeRoom } from '../namespaces/quota.js';
 import type { ListQuery, VersionQuery } from './queries.js';
 import { referencesOf } from './references.js';
 import { checkPrecondition, type Write, type WriteOptions, type Written } from './write.js';
@@ -42,6 +44,7 @@ export type CrudService<K extends Kind> = Pick<KindStore<K>, Action>;
 /** Does CRUD and versioning for one kind of resource. A subclass adds its own rules with the optional methods. */
 export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOptions = WriteOptions> {
   @Inject() protected readonly resources!: ResourceStore;
+  @Inject(CONFIG) private readonly limits!: Pick<Config, 'maxPerNamespace'>;
 
   abstract readonly kind: K;
   protected abstract readonly type: Class<ResourceOf[K]>;
@@ -139,9 +142,10 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
     const { revision } = await this.change(id, async (change) => {
       await change.version();
       checkPrecondition(change, ifMatch);
+      const home = this.kind === 'namespace' ? id.name : id.namespace;
       const users = (await usersOf(change.transaction, change.key, USERS_NAMED + 1))
         .map(parseKey)
-        .map(({ kind, ...user }) => `${kind} "${user.namespace === id.namespace ? user.name : idKey(user)}"`);
+        .map(({ kind, ...user }) => `${kind} "${user.namespace === home ? user.name : idKey(user)}"`);
       if (users.length > 0) {
         const named = users.slice(0, USERS_NAMED).join(', ') + (users.length > USERS_NAMED ? ' and more' : '');
         throw new PlatformError('in_use', `The ${this.kind} "${id.name}" is used by ${named}.`);
@@ -150,6 +154,21 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
       change.remove();
     });
     return { revision };
+  }
+
+  /**
+   * Takes a deleted namespace off a resource's list, unless another controller has finished the deletion. The other
+   * settings are not validated again, since a flag that has changed meanwhile must not hold the deletion up.
+   */
+  async dropNamespace(id: ResourceId, deleted: string): Promise<void> {
+    const work = this.write({} as O, async (change) => {
+      const base = await change.version();
+      const { namespaces = [] } = base.resource as { namespaces?: string[] };
+      return { resource: { ...base.resource, namespaces: namespaces.filter((name) => name !== deleted) }, base };
+    });
+    await this.change(id, async (change) => {
+      if (change.exists && (await change.transaction.get(KEY.retired(deleted)))) await work(change);
+    });
   }
 
   protected change<T>(
@@ -221,6 +240,8 @@ export abstract class KindStore<K extends Kind, D = undefined, O extends WriteOp
         ...fields,
       } as View<K>;
       const prepared = await this.prepare?.({ change, resource, base, isRollback, options });
+      // Counting comes after the slow work, so that another creation seldom comes between it and the commit.
+      if (!change.exists) await takeRoom(change, this.limits.maxPerNamespace);
       if (!options.isSetUp) await raiseFormat(change.transaction);
       const references = referencesOf(this.kind, resource);
       change.put({ resource, references, files: {}, data: undefined as D, ...prepared });

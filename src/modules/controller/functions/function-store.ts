@@ -8,7 +8,6 @@ import { type Current, KEY } from '../../storage/layout.js';
 import { type Check, KindStore } from '../crud/kind-store.js';
 import { referencesOf } from '../crud/references.js';
 import type { Write, WriteOptions } from '../crud/write.js';
-import { takeFunctionQuota } from '../namespaces/quota.js';
 import type { Upload } from '../uploads/upload.js';
 import { Uploads } from '../uploads/uploads.js';
 import {
@@ -52,7 +51,6 @@ export class FunctionStore extends KindStore<'function', FunctionData, FunctionW
     if (isRollback && base?.resource.status !== 'ready') {
       throw PlatformError.invalid({ field: 'uid', message: 'must name a version that is ready' });
     }
-    if (!change.exists) await takeFunctionQuota(change.transaction, change.id.namespace);
     const drafted = await this.draft(write);
     // A rollback runs what ran before, whatever the builder has become since.
     const built = isRollback && base ? withBuildOf(drafted, base) : await this.withBuild(write, drafted);

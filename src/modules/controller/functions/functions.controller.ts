@@ -25,7 +25,6 @@ export class FunctionsController extends CrudController({
   },
   queries: { get: FunctionQuery, write: WriteQuery, rollback: RollbackQuery, delete: DeleteQuery },
   body: FunctionBodyArgument,
-  errors: ['quota_exceeded'],
 }) {
   @Get(':name/code')
   @Requires('function:read-code')

@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { hasCode, PlatformError } from '../../../api/errors.js';
+import { PlatformError } from '../../../api/errors.js';
 import { ALL_NAMESPACES, DEFAULT_NAMESPACE, type ResourceId } from '../../../api/resources/identity.js';
 import { KIND_NAMES, KINDS } from '../../../api/resources/kinds.js';
 import { Namespace } from '../../../api/resources/namespace.js';
@@ -81,27 +81,12 @@ export class NamespaceStore extends KindStore<'namespace', NamespaceData> {
   private async finishDeletion(name: string): Promise<void> {
     const [mark] = await this.records.get<[object]>(KEY.retired(name));
     if (!mark) return;
-    while ((await this.removeFromLists(name)) > 0);
-    await this.records.transact((transaction) => transaction.delete(KEY.retired(name)));
-  }
-
-  /** Returns how many resources still listed the namespace. One that changes meanwhile is left to the next round. */
-  private async removeFromLists(name: string): Promise<number> {
-    let found = 0;
     for (const kind of KIND_NAMES.filter((one) => KINDS[one].isShared)) {
       for (const view of (await this.resources.list(kind, ALL_NAMESPACES)).items) {
         const { namespaces = [] } = view as { namespaces?: string[] };
-        if (!namespaces.includes(name)) continue;
-        found++;
-        const patch = { namespaces: namespaces.filter((other) => other !== name) };
-        await this.stores
-          .of(kind)
-          ?.patch(view.metadata, patch, { ifMatch: [view.metadata.uid] })
-          .catch((error: unknown) => {
-            if (!hasCode(error, 'not_found', 'version_mismatch')) throw error;
-          });
+        if (namespaces.includes(name)) await this.stores.of(kind)?.dropNamespace(view.metadata, name);
       }
     }
-    return found;
+    await this.records.transact((transaction) => transaction.delete(KEY.retired(name)));
   }
 }

@@ -44,6 +44,9 @@ export abstract class KeyValueDriver {
   /** Lists the entries below a prefix, in key order, all as of the revision returned. `after` is a whole key. */
   abstract list(prefix: string, options?: ListOptions): Promise<Listing>;
 
+  /** Counts the keys below a prefix, without reading their values. */
+  abstract count(prefix: string): Promise<number>;
+
   /**
    * Applies all operations durably, and returns the new revision. If a guard fails, it returns undefined.
    * No key may be touched by two operations.

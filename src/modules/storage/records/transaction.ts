@@ -38,6 +38,11 @@ export class Transaction {
     return entries.map(({ key }) => key);
   }
 
+  /** Counts the keys below a prefix, without a guard. */
+  count(prefix: string): Promise<number> {
+    return this.driver.count(prefix);
+  }
+
   put(key: string, record: unknown): void {
     this.operations.set(key, { put: key, value: this.serializer.serialize(record) });
   }

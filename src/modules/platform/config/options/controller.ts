@@ -10,6 +10,11 @@ const domain: Parser<string> = {
 
 export const controllerOptions = {
   routerDomain: option(domain, "a new namespace's host is its name before this domain", 'localhost'),
+  maxPerNamespace: option(
+    integer(1),
+    'most routes, timers, secrets and canaries, of each kind, in a namespace other than default',
+    1000,
+  ),
   maxJsonBytes: option(bytes, 'largest JSON request', '16MiB'),
   maxUploadBytes: option(bytes, 'largest upload of code', '256MiB'),
   maxUnpackedBytes: option(bytes, 'largest size of an archive once unpacked', '1GiB'),

@@ -76,6 +76,11 @@ export class EtcdDriver implements KeyValueDriver {
     }
   }
 
+  async count(prefix: string): Promise<number> {
+    const request = { ...this.keys.range(prefix), count_only: true };
+    return Number((await this.cluster.read(({ kv }, options) => kv.range(request, options))).count);
+  }
+
   async commit(guards: Guard[], operations: Operation[]): Promise<number | undefined> {
     checkTransaction(guards, operations);
     const request = {

@@ -52,6 +52,10 @@ export class LmdbDriver implements KeyValueDriver {
     return this.use((tables) => ({ entries: tables.list(prefix, after, limit), revision: tables.history.revision }));
   }
 
+  count(prefix: string): Promise<number> {
+    return this.use((tables) => tables.count(prefix));
+  }
+
   async commit(guards: Guard[], operations: Operation[]): Promise<number | undefined> {
     checkTransaction(guards, operations);
     const attempt = (): Promise<number | undefined> => this.use((tables) => tables.commit(guards, operations));

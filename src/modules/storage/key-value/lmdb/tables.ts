@@ -41,6 +41,10 @@ export class Tables {
     return Array.from(found, ({ key, value }) => toEntry(key.toString(), value));
   }
 
+  count(prefix: string): number {
+    return canExist(prefix) ? this.entries.getKeysCount(prefixRange(prefix)) : 0;
+  }
+
   async commit(guards: Guard[], operations: Operation[]): Promise<number | undefined> {
     // Commits that arrive together share a write to disk; as a child transaction, each can still fail alone.
     const committed = await this.root.childTransaction(() => {
