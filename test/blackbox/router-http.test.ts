@@ -106,6 +106,7 @@ test("the function sees the caller's request, with the platform's headers in pla
       ...['X-Fission-Function-Name: forged', 'X-Fission-Params-id: forged', 'X_Fission_Params_id: forged'],
       ...['X-Fission-Probe: 1', 'X-Fission-Debug: 1', 'X-Fission-Timer-Name: forged', 'X-Request-Id: forged'],
       ...['X-Forwarded-For: forged', 'X-Forwarded-Proto: forged', 'X-Forwarded-Port: forged', 'Forwarded: for=forged'],
+      ...['X.Fission.Subject: forged', 'X-Fission~Caller: forged', 'X.Forwarded.For: forged', 'X-Request.Id: forged'],
       'traceparent: 00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01',
     ],
     'hi',

@@ -11,9 +11,10 @@ const REPLACED = new Set([
   ...['expect', 'host', 'x-forwarded-for', 'x-forwarded-host', 'x-forwarded-proto', 'x-forwarded-prefix'],
   HEADER.requestId,
 ]);
-/** WSGI and CGI read `_` as `-`, so both spellings are the platform's. */
-const RESERVED = /^x[-_](?:fission[-_]|request[-_]id$)/;
-const FORWARDED = /^(?:x[-_]forwarded[-_]|forwarded$)/;
+/** WSGI reads `_` as `-`, and CGI and PHP other punctuation too, so all of these spellings are the platform's. */
+const RESERVED = /^x[\W_](?:fission[\W_]|request[\W_]id$)/;
+const FORWARDED = /^(?:x[\W_]forwarded[\W_]|forwarded$)/;
+const ODD_PUNCTUATION = /[^a-z\d-]/;
 const NOTHING = {};
 
 export function requestIdOf({ headers }: IncomingMessage, peer: Peer): string {
@@ -41,7 +42,7 @@ export function requestHeaders(
     const lower = name.toLowerCase();
     if (REPLACED.has(lower) || named?.includes(lower) || lower === destination.withheld) continue;
     if (RESERVED.test(lower) && !(privileged && lower === HEADER.timerName)) continue;
-    if (FORWARDED.test(lower) && (!peer.trusted || lower.includes('_'))) continue;
+    if (FORWARDED.test(lower) && (!peer.trusted || ODD_PUNCTUATION.test(lower))) continue;
     if (privileged && (lower === 'authorization' || lower === 'cookie')) continue;
     if (fromFunction && lower === 'authorization') continue;
     if (traceparent !== undefined && lower === 'traceparent') continue;
