@@ -100,6 +100,21 @@ test.each([
   expect(await platform.instances(name)).toEqual([]);
 });
 
+test('the preflight of an open route passes, though only a guarded route takes OPTIONS there', async () => {
+  const { name, path } = await deployMirror({ auth: await createKeys(platform, { shop: 'key' }) });
+  await platform.createRoute(`${path}/login`, name, { methods: ['POST'] });
+  const headers = { origin: ORIGIN, 'access-control-request-method': 'POST' };
+  const granted = { 'access-control-allow-origin': '*', 'access-control-allow-methods': 'POST' };
+  await platform.createRoute(`${path}/open/*`, name);
+  await settled(async () => {
+    expect(await platform.call(`${path}/login`, { method: 'OPTIONS', headers })).toMatchObject({
+      status: 204,
+      headers: granted,
+    });
+    expect((await platform.call(`${path}/open/x`, { method: 'OPTIONS', headers })).json.method).toBe('OPTIONS');
+  });
+});
+
 test('a caller who waits for 100 Continue is refused before it sends the body', async () => {
   const { path } = await deployMirror({ auth: await createKeys(platform, { shop: 'key' }) });
   async function upload(key: string) {

@@ -7,6 +7,7 @@ import type { RequestTarget } from '../routes/request-target.js';
 import type { Route, StageBuilder } from '../routes/route.js';
 
 const DEFAULT_MAX_AGE_SECONDS = 600;
+const ANY_ORIGIN: Cors = { origins: ['*'] };
 
 /** Chooses the CORS headers of a call's response, whether the function or the router writes it. */
 export class CorsStage implements StageBuilder {
@@ -24,7 +25,7 @@ export class CorsStage implements StageBuilder {
 
 /**
  * Answers a preflight for the route that the real request would take. It never becomes a call, so it passes no stage.
- * Returns false if the request is no preflight or that route has neither `cors` nor `auth`, which leaves it to a function.
+ * Returns false if the request is no preflight or no `cors` or `auth` bears on it, which leaves it to a function.
  */
 export function answerPreflight(router: MutableRouter, inbound: InboundRequest): boolean {
   const { request, response, target, requestId } = inbound;
@@ -55,9 +56,10 @@ export function answerPreflight(router: MutableRouter, inbound: InboundRequest):
  * Cookies are not granted. A route that lists OPTIONS and has no `auth` is there to answer in the router's place.
  */
 function corsOfGuarded(router: MutableRouter, route: Route, target: RequestTarget): Cors | undefined {
-  if (!route.trigger.auth) return undefined;
+  // An open route may have only a guarded one, such as `/*`, to take its preflights.
+  if (!route.trigger.auth) return router.isShut(target, 'OPTIONS') ? ANY_ORIGIN : undefined;
   const own = router.find(target, 'OPTIONS');
-  return own?.methods.includes('OPTIONS') && !own.trigger.auth ? undefined : { origins: ['*'] };
+  return own?.methods.includes('OPTIONS') && !own.trigger.auth ? undefined : ANY_ORIGIN;
 }
 
 /** No page could call a guarded route if the headers that carry its credentials were not allowed. */

@@ -67,6 +67,17 @@ export class MutableRouter {
     throw new PlatformError('route_not_found', 'No route matches this request.');
   }
 
+  /** Tells whether a request without credentials has a route, but would be refused because of some route's `auth`. */
+  isShut(target: RequestTarget, method: string): boolean {
+    const route = this.find(target, method);
+    if (!route) return false;
+    try {
+      return this.match(target, method).trigger.auth !== undefined;
+    } catch {
+      return true;
+    }
+  }
+
   private namespaceAt(host: string): NamespaceRoutes | undefined {
     const owner = this.owners.size > 0 ? this.owners.get(hostName(host)) : undefined;
     return this.namespaces.get(owner ?? DEFAULT_NAMESPACE);

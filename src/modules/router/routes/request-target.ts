@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import { PlatformError } from '../../../api/errors.js';
 
 export interface RequestTarget {
@@ -12,6 +11,7 @@ export interface RequestTarget {
 
 const ABSOLUTE_FORM = /^https?:\/\/(?:[^/?#@]*@)?([^/?#]*)\/?(.*)$/i;
 const ENCODED = /[%\x80-\xff]/;
+const ENCODED_RUNS = /(?:%[\da-fA-F]{2}|[\x80-\xff])+/g;
 
 export function parseTarget(url: string, host = ''): RequestTarget {
   if (!url.startsWith('/')) {
@@ -57,8 +57,18 @@ export function hostName(host: string): string {
   return host.toLowerCase().replace(/\.?(?::\d*)?$/, '');
 }
 
-/** Leaves a stray `%` as it is. Node reads the request line as Latin-1, so raw UTF-8 is put together again. */
+/**
+ * Leaves a stray `%` as it is. Node reads the request line as Latin-1, so raw UTF-8 is put together again. Node's own
+ * decoders throw inside at each bad escape, and a path may hold thousands.
+ */
 export function decodeSegment(raw: string): string {
-  if (!ENCODED.test(raw)) return raw;
-  return unescape(raw.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`));
+  return ENCODED.test(raw) ? raw.replace(ENCODED_RUNS, decodeRun) : raw;
+}
+
+function decodeRun(run: string): string {
+  const bytes = Buffer.allocUnsafe(run.length);
+  let length = 0;
+  for (let at = 0; at < run.length; at += run[at] === '%' ? 3 : 1)
+    bytes[length++] = run[at] === '%' ? parseInt(run.slice(at + 1, at + 3), 16) : run.charCodeAt(at);
+  return bytes.toString('utf8', 0, length);
 }

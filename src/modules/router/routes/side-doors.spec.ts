@@ -63,3 +63,21 @@ test('a route with the same auth is no way around it, and a deleted route closes
   router.set({ namespace: 'default', name: 'admin' }, undefined);
   expect(outcome(router, 'GET /ADMIN')).toBe('site');
 });
+
+test('a guard that shuts out OPTIONS is told from a path that has no route for it', () => {
+  const isShut = (routes: object, url: string) => routerOf(routes).isShut(parseTarget(url), 'OPTIONS');
+  expect(['/admin/x', '/orders', '/admin/status', '/login'].map((url) => isShut(ROUTES, url))).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+  expect(isShut({ orders: ROUTES.orders }, '/orders')).toBe(false);
+});
+
+test('a spelling is known by its start, however long the path is', () => {
+  const router = routerOf(ROUTES);
+  expect(outcome(router, `GET //admin${'/%'.repeat(7000)}`)).toBe(404);
+  expect(outcome(router, `GET ${'/%'.repeat(1000)}${'%2F..'.repeat(1000)}%2Fadmin`)).toBe(404);
+  expect(outcome(router, `GET //report${'/%'.repeat(7000)}`)).toBe('site');
+});

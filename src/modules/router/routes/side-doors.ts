@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import { PlatformError } from '../../../api/errors.js';
 import { decodeSegment, queryStart, type RequestTarget } from './request-target.js';
 import { methodNotAllowed, RouteTable } from './route-table.js';
@@ -19,9 +18,12 @@ export class SideDoors {
   /** A function's tables are made when they are first needed. One tells case apart, and one does not. */
   private readonly tables = new Map<string, RouteTable[]>();
   private guarded = 0;
+  /** No pattern has had more segments than this. */
+  private depth = 0;
 
   add(route: Route): void {
     if (isGuarded(route)) this.guarded++;
+    this.depth = Math.max(this.depth, route.pattern.segments.length);
     for (const name of route.functions) {
       this.routesOf.set(name, (this.routesOf.get(name) ?? new Set()).add(route));
       this.tables.delete(name);
@@ -40,12 +42,11 @@ export class SideDoors {
   /** Throws if a request that has matched a route is one for which its function has another route with guards. */
   check(route: Route, target: RequestTarget, method: string): void {
     if (this.guarded === 0) return;
+    let readings: string[][] | undefined;
     for (const name of route.functions) {
       for (const table of this.tablesOf(name)) {
-        checkReading(table, route, target.host, target.segments, method);
-        const path = target.url.slice(0, queryStart(target.url));
-        if (!AMBIGUOUS.test(path)) continue;
-        for (const segments of otherReadings(path)) checkReading(table, route, target.host, segments, method);
+        readings ??= readingsOf(target, this.depth + 1);
+        for (const segments of readings) checkReading(table, route, target.host, segments, method);
       }
     }
   }
@@ -84,15 +85,36 @@ const lacksAuth = (taken: Route, { trigger: { auth } }: Route): boolean =>
 const differsInCase = ({ trigger: one }: Route, { trigger: other }: Route): boolean =>
   one.urlpattern !== other.urlpattern && one.urlpattern.toLowerCase() === other.urlpattern.toLowerCase();
 
-/** Returns the segments that a lenient framework might see, with and without resolving dots. */
-function otherReadings(raw: string): string[][] {
+/**
+ * Returns a path's segments, and those that a lenient framework might see, with and without resolving dots. A stranger
+ * chooses the path, so only the `count` segments that can decide a match are worked out.
+ */
+function readingsOf({ url, segments }: RequestTarget, count: number): string[][] {
+  const raw = url.slice(0, queryStart(url));
+  if (!AMBIGUOUS.test(raw)) return [segments];
   const paths = new Set<string>();
   let path = raw.replace(/#.*/, '');
-  for (let round = 0; round <= MAX_DECODINGS; round++, path = decodeSegment(path)) {
+  for (let round = 0; round <= MAX_DECODINGS; round++) {
+    if (round > 0) path = decodeSegment(path);
     const slashed = path.replaceAll('\\', '/');
     // To a URL parser, `//x/admin` is a host and a path.
-    for (const reading of [path, slashed.replace(/;[^/]*/g, ''), slashed.replace(/^\/{2,}[^/]*/, '/')])
-      paths.add(reading).add(posix.normalize(reading));
+    paths
+      .add(path)
+      .add(slashed.replace(/;[^/]*/g, ''))
+      .add(slashed.replace(/^\/{2,}[^/]*/, '/'));
   }
-  return [...paths].map((reading) => reading.split('/').filter(Boolean).map(decodeSegment));
+  const starts = [...paths].flatMap((reading) => {
+    const parts = reading.split('/').filter(Boolean);
+    return [parts, withoutDots(parts)].map((all) => all.slice(0, count).join('/'));
+  });
+  return [segments, ...[...new Set(starts)].map((start) => start.split('/').filter(Boolean).map(decodeSegment))];
+}
+
+function withoutDots(parts: string[]): string[] {
+  const kept: string[] = [];
+  for (const part of parts) {
+    if (part === '..') kept.pop();
+    else if (part !== '.') kept.push(part);
+  }
+  return kept;
 }
