@@ -75,7 +75,10 @@ test('a silent issuer makes its own route refuse, and holds up no other', async 
   await eventually(() => hangUp !== undefined);
   expect((await platform.call(sound, withToken(await issuer.sign()))).status).toBe(200);
   hangUp?.();
-  expectProblem(await waiting, 503, 'unavailable');
+  const refusal = await waiting;
+  expectProblem(refusal, 401, 'unauthorized');
+  expect(refusal.json.detail).toContain('could not be fetched');
+  expect(refusal.headers['www-authenticate']).toBe('Bearer realm="route"');
   await logged(`The signing keys of ${other.url} are not available`);
   other.answer = undefined;
   await eventually(async () => (await platform.call(stuck, withToken(await other.sign()))).status === 200);
@@ -100,7 +103,7 @@ test("keys are not fetched from the platform's ports, under any name or through 
       await guarded({ auth: jwtOf(issuer, { jwksUrl }) }),
       withToken(await issuer.sign()),
     );
-    expectProblem(refusal, 503, 'unavailable');
+    expectProblem(refusal, 401, 'unauthorized');
     await logged(`${jwksUrl} could not be fetched: ${cause}`);
   }
   other.answer = undefined;

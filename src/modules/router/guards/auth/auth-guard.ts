@@ -100,7 +100,8 @@ export class AuthGuard {
       return identityOfToken(await verifier.verify(token, this.audience));
     } catch (error) {
       if (hasCode(error, 'unauthorized')) throw this.unauthorized(error.message, ', error="invalid_token"');
-      throw hasCode(error, 'unavailable') ? this.refusals.unavailable(error.message) : error;
+      // The token may be good, so the challenge does not tell its client to give it up.
+      throw hasCode(error, 'unavailable') ? this.unauthorized(error.message) : error;
     }
   }
 
