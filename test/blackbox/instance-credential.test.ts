@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { once } from 'node:events';
+import { request } from 'node:http';
 import { WebSocket } from 'ws';
 import { logOf, useSharedPlatformConcurrently } from '../support/instances.js';
 import { describeWith } from '../support/needs.js';
@@ -95,6 +96,14 @@ describeWith('sh', 'shell', () => {
 describeWith('python', 'Python takes calls from routers only', () => {
   test.concurrent('for WSGI', () => expectGuarded(WSGI, python));
   test.concurrent('for ASGI', () => expectGuarded(ASGI, python, { sockets: true }));
+  test.concurrent("and does not read a stranger's endless order to specialize", async () => {
+    const { url } = await deploy(ASGI, python);
+    const order = request(`${url}/v2/specialize`, { method: 'POST', headers: { origin: 'http://page.test' } });
+    order.on('error', () => undefined).write('{');
+    const [{ statusCode }] = await once(order, 'response');
+    order.destroy();
+    expect(statusCode).toBe(403);
+  });
   test.concurrent('for a command', () => expectGuarded(SERVER, { ...python, ...command }, { sockets: true }));
 });
 

@@ -148,8 +148,7 @@ class Instance:
 
     def specialize(self, request: Request, body: bytes) -> Reply:
         try:
-            # A web page can reach loopback too, but its browser then sends an Origin.
-            if request.peer not in FETCHER_ADDRESSES or request.header("origin") is not None:
+            if not is_from_fetcher(request):
                 raise ProblemError("forbidden", "Only the fetcher beside this runtime may specialize it.")
             spec = SpecializeRequest.parse(body)
             if spec.offers_credential and not self._claim.locked():
@@ -160,6 +159,12 @@ class Instance:
             return self._load(spec)
         except ProblemError as problem:
             return problem.reply(request.id, NATIVE)
+
+
+def is_from_fetcher(request: Request) -> bool:
+    """Only then is the body of a request to specialize worth reading, since it comes without a credential."""
+    # A web page can reach loopback too, but its browser then sends an Origin.
+    return request.peer in FETCHER_ADDRESSES and request.header("origin") is None
 
 
 def _uid(request: Request) -> str | None:

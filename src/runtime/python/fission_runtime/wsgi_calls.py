@@ -12,7 +12,7 @@ from waitress.channel import ClientDisconnected
 
 from . import logs, outgoing
 from .call import Call, Request
-from .instance import Instance, refuse, wait_while
+from .instance import Instance, is_from_fetcher, refuse, wait_while
 from .loading import LoadedFunction
 from .protocol import CREDENTIAL_HEADER, DROPPED_HEADERS, Environ, Headers, Reply, StartResponse, WsgiApp
 from .server import CHANNEL_KEY, END_CONNECTION_KEY
@@ -41,7 +41,8 @@ def serve_wsgi(instance: Instance, environ: Environ, start_response: StartRespon
     # This is read first, so that a function which loads meanwhile gets no call that was let in without a credential.
     function = instance.loaded
     if instance.is_specialize(request):
-        return _send(instance.specialize(request, environ["wsgi.input"].read()), environ, start_response)
+        body = environ["wsgi.input"].read() if is_from_fetcher(request) else b""
+        return _send(instance.specialize(request, body), environ, start_response)
     if refusal := instance.refuse_stranger(request):
         return _send(refusal, environ, start_response)
     if instance.is_probe(request):

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from .. import logs, outgoing
 from ..call import Call, Request
 from ..failures import FunctionFaultError
-from ..instance import POLL_SECONDS, Instance
+from ..instance import POLL_SECONDS, Instance, is_from_fetcher
 from ..protocol import CREDENTIAL_HEADER, DROPPED_HEADERS, AsgiApp, Message, Receive, Reply, Scope, Send
 from ..threads import working_threads
 
@@ -53,7 +53,8 @@ class Front:
         logs.request_id.set(request.id)
         outgoing.serving.set(request)
         if instance.is_specialize(request):
-            await _send_reply(instance.specialize(request, await _read_body(receive)), scope, send)
+            body = await _read_body(receive) if is_from_fetcher(request) else b""
+            await _send_reply(instance.specialize(request, body), scope, send)
         elif refusal := instance.refuse_stranger(request):
             await _send_reply(refusal, scope, send)
         elif instance.is_probe(request):
