@@ -162,3 +162,25 @@ test("a stopping router finishes a call that has yet to make its own, and the ne
   await router.start();
   await eventually(async () => expect((await platform.call(`${caller.path}?to=${name}`)).text).toBe('here'));
 });
+
+test("a router that stops beside another fails none of that one's calls, though instances knew only its port", async () => {
+  const name = await create(saying('here'));
+  const { path } = await borrowToken(platform, [name]);
+  const { router } = platform.installation;
+  const replica = await platform.installation.addReplica('router');
+  const metrics = () => send(`${replica.urls.routerAdmin}/metrics`, { headers: platform.authorization });
+  await eventually(async () => (await metrics()).text.includes('\nfission_router_pool_manager_connected 1'));
+  const call = async () => (await send(`${replica.urls.router}${path}?to=${name}&ms=300`)).text;
+  const answers = new Set([await call()]);
+  let isStopped = false;
+  const callers = [1, 2].map(async () => {
+    while (!isStopped) answers.add(await call());
+    answers.add(await call());
+  });
+  const code = await router.stop('SIGTERM');
+  isStopped = true;
+  await Promise.all(callers);
+  await replica.stop();
+  await router.start();
+  expect([code, ...answers]).toEqual([0, 'here']);
+});

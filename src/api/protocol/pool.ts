@@ -64,6 +64,8 @@ export interface TrialRequest extends VersionRef {
 export interface Caller extends VersionRef {
   instance: string;
   calls: string[];
+  /** The instance knows only this call port, which is one router's own. */
+  callUrl?: string | undefined;
 }
 
 export type PoolMessage =

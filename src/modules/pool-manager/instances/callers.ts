@@ -29,9 +29,11 @@ export class Callers {
   }
 
   /** Has the routers honour an instance's token until it ends. Returns false if its function makes no calls. */
-  publish({ id, version: { ref, settings } }: Instance): boolean {
+  publish(instance: Instance): boolean {
+    const { ref, settings } = instance.version;
     const calls = settings?.calls ?? [];
-    if (calls.length > 0) this.hub.addCaller({ ...ref, instance: id, calls });
+    if (calls.length > 0)
+      this.hub.addCaller({ ...ref, instance: instance.id, calls, callUrl: this.urls.get(instance) });
     return calls.length > 0;
   }
 
@@ -47,13 +49,18 @@ export class Callers {
     if (url === undefined) {
       throw new PlatformError('unavailable', 'The function has "calls", but no router is connected to take them.');
     }
-    this.urls.set(instance, url);
+    // An instance that has ended meanwhile must not be listed again.
+    if (this.config.callUrl === undefined && instance.version.instances.has(instance)) {
+      this.urls.set(instance, url);
+      this.publish(instance);
+    }
     return { [CALL_ENV.url]: url.replace(/\/+$/, ''), [CALL_ENV.token]: callToken(this.config, instance.id) };
   }
 
   private replaceStranded(): void {
     const { callUrls } = this.hub;
-    if (callUrls.length === 0 || callUrls.join() === this.offered) return;
+    // A lone router that is stopping leaves nothing to move to. One among others waits for its instances to end.
+    if ((callUrls.length === 0 && this.hub.connected <= 1) || callUrls.join() === this.offered) return;
     this.offered = callUrls.join();
     for (const instance of this.versions.instances()) {
       const url = this.urls.get(instance);
@@ -61,7 +68,7 @@ export class Callers {
       this.urls.delete(instance);
       this.versions.note(
         instance.version,
-        'The router that took its calls has gone, so the instance is replaced.',
+        'The router that took its calls is stopping or has gone, so the instance is replaced.',
         instance.id,
       );
       this.drainer.drain(instance, 'replaced');

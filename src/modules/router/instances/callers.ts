@@ -24,6 +24,11 @@ export class Callers {
     return this.byInstance.get(instance);
   }
 
+  /** Tells whether an instance knows no other call port than this. */
+  dependOn(callUrl: string): boolean {
+    return [...this.byInstance.values()].some((caller) => caller.callUrl === callUrl);
+  }
+
   /** Waits a moment for an instance to be listed. */
   arrival(instance: string): Promise<void> {
     if (this.awaited.size >= MAX_AWAITED) return Promise.resolve();

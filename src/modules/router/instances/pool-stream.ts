@@ -24,6 +24,8 @@ export interface StreamPeer {
 
 /** Keeps the stream to the pool manager open, and reports on it. */
 export class PoolStream extends EventEmitter<{ relayed: [RelayMessage]; close: [] }> {
+  /** This many routers were connected when the pool manager last said so. */
+  routers = 1;
   private socket: WebSocket | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
   private batch: NodeJS.Timeout | undefined;
@@ -116,6 +118,7 @@ export class PoolStream extends EventEmitter<{ relayed: [RelayMessage]; close: [
     try {
       const message = JSON.parse(data.toString()) as PoolMessage | RelayMessage;
       if (message.type === 'snapshot') this.synced = true;
+      else if (message.type === 'routers') this.routers = message.count;
       if (this.warned) this.log.info('The pool manager answers again');
       this.warned = false;
       this.missedHeartbeats = 0;

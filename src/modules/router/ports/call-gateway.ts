@@ -1,6 +1,7 @@
 import { type BeforeApplicationShutdown, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { PlatformError } from '../../../api/errors.js';
 import { CALL_ENV } from '../../../api/protocol/calls.js';
 import { isSameSecret } from '../../../api/protocol/credential.js';
@@ -24,6 +25,8 @@ import { addressOf } from './peers.js';
 import { serveCalls } from './serve-calls.js';
 import type { Upgrades } from './upgrades.js';
 
+const STOP_POLL_MS = 50;
+
 const unauthorized = (detail: string): PlatformError =>
   new PlatformError('unauthorized', detail, { headers: { 'www-authenticate': 'Bearer' } });
 
@@ -42,7 +45,7 @@ export class CallGateway implements CallSurroundings, OnModuleInit, BeforeApplic
     @Inject(CONTROL_PORT) private readonly controlPort: Port,
     readonly triggers: HttpTriggerSet,
     readonly loops: LoopGuard,
-    services: FunctionServiceMap,
+    private readonly services: FunctionServiceMap,
     private readonly handler: FunctionHandler,
     private readonly metrics: RouterMetrics,
     private readonly health: Health,
@@ -60,8 +63,16 @@ export class CallGateway implements CallSurroundings, OnModuleInit, BeforeApplic
       Math.max(0, Math.min(this.config.shutdownTimeout * 1000, this.health.stopDeadline - performance.now()));
     await this.publicPort.close(leftMs());
     await this.controlPort.close(leftMs());
+    const deadline = performance.now() + leftMs();
+    while (this.isStillNeeded && performance.now() < deadline) await sleep(STOP_POLL_MS);
     this.upgrades?.closeSoon();
     await this.port.close(leftMs());
+  }
+
+  /** Other routers send calls to the instances that know only this port, until the pool manager has replaced those. */
+  private get isStillNeeded(): boolean {
+    const { stream } = this.services;
+    return stream.current && stream.routers > 1 && this.callers.dependOn(this.config.callUrl ?? '');
   }
 
   private receive(request: IncomingMessage, response: ServerResponse, kind: InboundRequest['kind']): void {
