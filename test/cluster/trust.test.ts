@@ -154,7 +154,9 @@ describe('the boundary between two namespaces', () => {
 
   /** These requests must all be refused. None names the other team, so no answer may. */
   const doors = (): Probe[] => [
-    ...['functions', 'secrets', 'namespaces', 'watch'].map((path) => ({ url: `${CONTROLLER}/v1/${path}?namespace=*` })),
+    ...['functions', 'secrets', 'tokens', 'watch'].map((path) => ({
+      url: `${CONTROLLER}/v1/${path}?namespace=default`,
+    })),
     ...[CONTROLLER, POOLMGR, ROUTER_ADMIN].map((role) => ({ url: `${role}/metrics` })),
     ...['pending', 'code', 'pack', 'build-cache'].map((path) => ({ url: `${CONTROLLER}/internal/${path}` })),
     { url: `${CONTROLLER}/internal/redeem`, json: { ticket: 'a.b', instance: 'any' } },
@@ -175,9 +177,7 @@ describe('the boundary between two namespaces', () => {
   test("holds for a function, with no token, its own token for calls, or its deployer's", async () => {
     for (const bearer of [undefined, { variable: 'FISSION_CALL_TOKEN' }, { token: ours.target.token }]) {
       const probes = doors().map((door) => ({ ...door, bearer }));
-      // A deployer may list the namespaces, and sees its own.
-      const closed = probes.filter(({ url }) => !bearer?.token || !url.includes('/v1/namespaces'));
-      expectRefused(closed, await fromFunction(closed));
+      expectRefused(probes, await fromFunction(probes));
     }
     const [state] = await fromFunction([{ url: `${urlOf(theirPod, 8000)}/v1/state` }]);
     expect(JSON.parse(state.text)).toEqual({ phase: 'claimed' });
@@ -242,6 +242,10 @@ describe('the boundary between two namespaces', () => {
   test("shows a deployer none of the other's names, and lets it use none", async () => {
     const lists = ['namespaces', 'environments', 'environments/node/pool', 'triggers/http', 'tokens', 'info', 'whoami'];
     for (const path of lists) expect((await ours.api('GET', `/v1/${path}`)).text).not.toContain(MARK);
+    for (const collection of ['functions', 'secrets', 'triggers/http']) {
+      const { json } = await ours.api('GET', `/v1/${collection}?namespace=*`);
+      expect(json.filter(({ metadata }) => metadata.namespace !== ours.namespace)).toEqual([]);
+    }
 
     const metadata = { name: 'borrower' };
     const borrower = { metadata, environment: { name: 'node' }, source: WHERE, secrets: [name] };
