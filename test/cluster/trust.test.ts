@@ -267,7 +267,7 @@ describe('the boundary between two namespaces', () => {
     for (const [index, base] of [...own, urlOf(theirPod, 8000), urlOf(theirPod, 8888)].entries()) {
       await ours.createRoute(`/keys-${index}`, 'callee', { auth: { jwt: { ...jwt, jwksUrl: `${base}/v1/state` } } });
       const { status, text } = await ours.call(`/keys-${index}`, { headers: { authorization } });
-      expect([base, status, text.includes(MARK)]).toEqual([base, 503, false]);
+      expect([base, status, text.includes(MARK)]).toEqual([base, 401, false]);
       // A fetch that was made would fail too, so only the log shows that none was.
       await inTime(async () =>
         expect(await cluster.kubectl(['logs', 'deployment/fission-router'])).toContain(
