@@ -55,6 +55,10 @@ export class VersionState {
     return this.#outdated.has(instance);
   }
 
+  get isRolling(): boolean {
+    return [...this.#outdated].some(({ state }) => state === 'serving');
+  }
+
   canBeForgotten(now: number): boolean {
     if (this.#instances.size > 0 || this.#lookups.size > 0 || (this.settings && this.target > 0)) return false;
     // Whatever keeps a version from its `minInstances` may pass, and nothing would then bring it back.

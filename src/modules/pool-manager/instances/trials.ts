@@ -58,7 +58,7 @@ export class Trials {
         clearTimeout(wait);
         this.load(request, settings, free).then(resolve, reject);
       };
-      pool.claim(key, { namespace, count: 1, urgent: true, held: 0, take });
+      pool.claim(key, { namespace, count: 1, urgent: true, held: 0, forChange: true, take });
       this.pools.balanceSoon();
     });
   }

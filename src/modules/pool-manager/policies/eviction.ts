@@ -121,13 +121,24 @@ export function chooseForFullCluster<T extends Candidate>(
   return larger.find(isQuiet) ?? larger[0];
 }
 
-/** Chooses what a namespace gives up when it is over its limit: idle instances, and then those of the largest versions. */
+/**
+ * Chooses what a namespace gives up when it is over its limit: outdated instances whose version has a current one, idle
+ * instances, and then those of the largest versions.
+ */
 export function chooseToShed<T extends Candidate>(excess: number, candidates: readonly T[]): T[] {
   const counted = new Tally<unknown>();
+  const renewed = new Set(candidates.filter(({ outdated }) => !outdated).map(({ owner }) => owner));
+  const isReplaced = ({ outdated, owner }: T): boolean => outdated && renewed.has(owner);
   return candidates
     .toSorted((a, b) => Number(b.kept) - Number(a.kept))
     .map((one) => ({ one, place: counted.add(one.owner, 1), isSpare: isQuiet(one) && !one.kept }))
-    .sort((a, b) => Number(b.isSpare) - Number(a.isSpare) || b.place - a.place || byIdleness(a.one, b.one))
+    .sort(
+      (a, b) =>
+        Number(isReplaced(b.one)) - Number(isReplaced(a.one)) ||
+        Number(b.isSpare) - Number(a.isSpare) ||
+        b.place - a.place ||
+        byIdleness(a.one, b.one),
+    )
     .slice(0, Math.max(0, excess))
     .map(({ one }) => one);
 }

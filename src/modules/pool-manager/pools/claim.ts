@@ -6,6 +6,8 @@ export interface Claim extends Omit<Wish, 'since'> {
   namespace: string;
   /** No call waits in a queue, but calls are refused or slowed for want of the instance. */
   forLoad?: boolean;
+  /** The instance is for a roll, a secret's trial or a deploy's verification, so it may take the extra place. */
+  forChange?: boolean;
   take(instance: BackendInstance): void;
 }
 

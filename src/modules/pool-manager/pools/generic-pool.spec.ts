@@ -210,7 +210,7 @@ test('names a trial in the ticket, and blames the code for a load that outlasts 
   pass(500);
   backend.load = () => new Promise(() => {});
   const [id] = backend.instances.keys();
-  const load = pool.specialize(id, { name: 'f', uid: 'u' }, 'trial', 'values-1');
+  const load = pool.specialize(id, { name: 'f', uid: 'u' }, 'trial', { trial: 'values-1' });
   expect(verifyTicket(backend.orders[0].ticket, KEY)).toMatchObject({ name: 'f', uid: 'u', trial: 'values-1' });
   jest.advanceTimersByTime(60_000);
   await expect(load).rejects.toMatchObject({ code: 'function_load_failed', message: expect.stringContaining('60 s') });

@@ -57,6 +57,7 @@ export class Claims {
       pool.claim(version.ref.uid, {
         ...claim,
         namespace,
+        forChange: version.isRolling || this.room.isOnProbation(version),
         take: (free) => void this.launcher.launch(version, pool, free, this.catalog.secretsHash(settings)),
       });
       this.explainWait(version, pool, now);
@@ -80,11 +81,12 @@ export class Claims {
     if (reason !== undefined) this.versions.note(version, reason);
   }
 
-  /** A deploy waits for its turn instead, and so do the calls of a version whose own instance is making way. */
+  /** A deploy waits for its turn instead, and so do the calls of a function whose own instance is making way. */
   private refuseOverQuota(version: FunctionVersion, pool: GenericPool, now: number): boolean {
     const { namespace, uid } = version.ref;
     const [first] = version.lookups;
-    if (!first || version.settings?.status === 'pending' || version.instances.size > 0) return false;
+    if (!first || version.settings?.status === 'pending') return false;
+    if (this.versions.of(version.ref).some(({ instances }) => instances.size > 0)) return false;
     if (now - Math.max(this.room.stalledByQuota(namespace, uid) ?? now, first.since) < QUOTA_WAIT_MS) return false;
     version.failLookups(this.room.quotaError(namespace));
     pool.withdraw(uid);

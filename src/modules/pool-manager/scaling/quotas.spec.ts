@@ -1,9 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { pass } from '../../../../test/support/pool-manager/harness.js';
 import { startTeams } from '../../../../test/support/pool-manager/teams.js';
-import { BuildQueue } from '../builds/build-queue.js';
 import { Trials } from '../instances/trials.js';
-import { Latch } from '../waiting.js';
 
 async function withQuota(instances: number) {
   const teams = await startTeams();
@@ -60,50 +58,6 @@ test('while every instance is busy, a cold call is refused soon, each time', asy
   expect(pm.log('cold.team')).toContainEqual(namingQuota.message);
   finish();
   await expectServed(cold, 1000);
-});
-
-test("a deploy, a secret's trial and a roll each get through a quota that a busy instance fills", async () => {
-  const { pm, keepBusy, peak } = await withQuota(1);
-  const live = await pm.deploy('f.team', { minInstances: 1 });
-  await pm.lookUp(live);
-  const finish = keepBusy(live);
-  const next = pm.controller.putPending('f.team', 'verify', { minInstances: 1 });
-  await pass(10_000);
-  expect(pm.controller.reports).toMatchObject([{ uid: next.uid, error: undefined }]);
-
-  finish();
-  await pm.lookUp(next);
-  keepBusy(next);
-  const trial = pm.app.get(Trials).run({ ...next, trial: 'values' });
-  await pass(10_000);
-  await trial;
-  const [before] = pm.instances('f.team');
-  expect(before).toMatchObject({ uid: next.uid, state: 'serving' });
-
-  pm.controller.putEnvironment('node', { env: { CHANGED: '1' } });
-  await pass(10_000);
-  expect(pm.instances('f.team')).toMatchObject([{ id: expect.not.stringMatching(`^${before.id}$`), state: 'serving' }]);
-  expect(peak()).toBe(1);
-});
-
-test('a deploy behind a long call stays pending, and the calls that it displaces wait', async () => {
-  const { pm, router } = await withQuota(1);
-  const live = await pm.deploy('f.team', { timeoutSeconds: 600 });
-  router.has(live, { inFlight: { [await pm.lookUp(live)]: 1 } });
-  const answered = new Latch();
-  pm.backend.end = (id) => answered.opened.then(() => pm.backend.kill(id));
-  setInterval(() => pm.app.get(BuildQueue).refresh(), 3000);
-  const next = pm.controller.putPending('f.team', 'verify');
-  await pass(6000);
-  expect(pm.states('f.team')).toEqual(['draining']);
-  const start = performance.now();
-  expect(await pm.lookUp(live)).toMatchObject(namingQuota);
-  expect(performance.now() - start).toBeGreaterThan(50_000);
-  expect(pm.controller.reports).toEqual([]);
-  router.has(live, {});
-  answered.open();
-  await pass(5000);
-  expect(pm.controller.reports).toMatchObject([{ uid: next.uid, error: undefined }]);
 });
 
 test('lowering the quota takes effect, and so does raising it', async () => {

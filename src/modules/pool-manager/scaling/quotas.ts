@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Drainer } from '../instances/drainer.js';
 import { type Contention, NamespaceRoom } from '../instances/namespace-room.js';
 import { Versions } from '../instances/versions.js';
-import { inFairOrder } from '../policies/allocation.js';
+import { byPriority, inFairOrder, type RankedNeed } from '../policies/allocation.js';
 import { chooseToShed } from '../policies/eviction.js';
 import { admit } from '../policies/namespace-limits.js';
 import type { WaitingClaim } from '../pools/claim.js';
@@ -30,7 +30,7 @@ export class Quotas {
 
   /** Has the next balance shrink the namespace, if its limit has fallen below what it has. */
   check(namespace: string): void {
-    if (this.room.roomOf(namespace) < 0) this.over.add(namespace);
+    if (this.versions.instancesIn(namespace).size > this.room.limitOf(namespace)) this.over.add(namespace);
   }
 
   balance(now: number): void {
@@ -60,27 +60,41 @@ export class Quotas {
   private ration(namespace: string, claims: WaitingClaim[], room: number, now: number): Contention {
     const { admitted, withheld } = admit(claims, room, NEEDS_AT_ONCE);
     const own = [...this.versions.instancesIn(namespace)];
-    const needs = inFairOrder(
-      withheld.map((need) => ({ ...need, namespaceHeld: own.length })),
-      now,
-    );
-    this.evictions.makeRoom(needs, own, now);
-    this.evictions.wrapUp(needs, own, now);
+    const grants = new Map(admitted.map(({ key, held }) => [key, held + 1]));
+    const hasExtraPlace = this.room.hasExtraPlace(namespace);
+    if (this.room.roomForChange(namespace) > room) {
+      const [change] = claims.filter(({ key, forChange }) => forChange === true && !grants.has(key)).sort(byPriority);
+      if (change) grants.set(change.key, change.held + 1);
+    }
+    // A change waits for the extra place. Meanwhile a deploy or a trial may take that of an instance that has long been idle.
+    const needs = withheld.flatMap((need) => {
+      if (!need.forChange || !hasExtraPlace) return [need];
+      return need.held === 0 && !grants.has(need.key) ? [{ ...need, urgent: false, since: now }] : [];
+    });
+    const ranked = (wishes: WaitingClaim[]): RankedNeed[] =>
+      inFairOrder(
+        wishes.map((need) => ({ ...need, namespaceHeld: own.length })),
+        now,
+      );
+    this.evictions.makeRoom(ranked(needs), own, now);
+    this.evictions.wrapUp(ranked(withheld), own, now);
     const isMoving =
       room > 0 ||
       own.some(({ state }) => state === 'loading') ||
       this.evictions.leaving(own, now).some(({ quiet }) => quiet);
     return {
-      grants: new Map(admitted.map(({ key, held }) => [key, held + 1])),
+      grants,
       stalledSince: (isMoving ? undefined : this.room.contended.get(namespace)?.stalledSince) ?? now,
     };
   }
 
   private shed(namespace: string, now: number): void {
+    if (this.room.roomOf(namespace) >= 0) return;
     const own = [...this.versions.instancesIn(namespace)];
     // A spare instance could otherwise be taken back, or keep a stream open for ever.
     const spare = own.filter((instance) => this.drainer.isSpare(instance)).map((instance) => ({ instance }));
-    const excess = this.room.heldBy(namespace) - this.room.limitOf(namespace);
+    const excess = this.room.excessOf(namespace);
+    if (excess + spare.length <= 0) return;
     this.evictions.evict([...spare, ...chooseToShed(excess, this.evictions.candidates(own, now))]);
   }
 }
