@@ -99,3 +99,37 @@ test('a roll does not take the last place that is kept for other namespaces', as
   expect(pm.instances('f.large').filter(({ id }) => before.every((old) => old.id !== id))).toHaveLength(3);
   expect(peak()).toBe(3);
 });
+
+test('a roll whose environment starts no instance holds up no other roll', async () => {
+  const { pm, setQuota } = await startTeams();
+  await setQuota('team', 2);
+  pm.controller.putEnvironment('other');
+  pm.controller.put('secret', 's.team', {});
+  await pm.deploy('stuck.team', { minInstances: 1, environment: { name: 'other' } });
+  await pm.deploy('f.team', { minInstances: 1, secrets: ['s'] });
+  await pass(3000);
+  const [stuck, old] = ['stuck.team', 'f.team'].flatMap(pm.instances);
+  pm.backend.works = false;
+  pm.controller.putEnvironment('other', { env: { CHANGED: '1' } });
+  await pass(1000);
+  pm.backend.observer.poolProblem({ name: 'other' }, 'The image was not found.');
+  pm.controller.put('secret', 's.team', {});
+  await pass(10_000);
+  expect(pm.instances('stuck.team')).toEqual([stuck]);
+  expect(pm.instances('f.team').map(({ id }) => id === old.id)).toEqual([false]);
+});
+
+test('the calls of a new version wait, unrefused, while another change has the extra place', async () => {
+  const keys = ['a.team', 'b.team'];
+  const { pm, keepBusy, finishers } = await fullOf(keys, { timeoutSeconds: 600 });
+  const [first, second] = keys.map((key) => pm.controller.putFunction(key));
+  await pm.lookUp(first);
+  keepBusy(first);
+  const answered = new Latch();
+  pm.backend.end = (id) => answered.opened.then(() => pm.backend.kill(id));
+  setTimeout(() => {
+    for (const finish of finishers) finish();
+    answered.open();
+  }, 10_000);
+  expect(await pm.lookUp(second)).toMatch(/^i\d+$/);
+});

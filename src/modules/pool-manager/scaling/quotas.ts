@@ -62,8 +62,9 @@ export class Quotas {
     const own = [...this.versions.instancesIn(namespace)];
     const grants = new Map(admitted.map(({ key, held }) => [key, held + 1]));
     const hasExtraPlace = this.room.hasExtraPlace(namespace);
-    if (this.room.roomForChange(namespace) > room) {
-      const [change] = claims.filter(({ key, forChange }) => forChange === true && !grants.has(key)).sort(byPriority);
+    const changes = claims.filter(({ key, forChange }) => forChange === true && !grants.has(key));
+    if (changes.length > 0 && this.room.roomForChange(namespace) > room) {
+      const change = this.nextChange(changes);
       if (change) grants.set(change.key, change.held + 1);
     }
     // A change waits for the extra place. Meanwhile a deploy or a trial may take that of an instance that has long been idle.
@@ -86,6 +87,13 @@ export class Quotas {
       grants,
       stalledSince: (isMoving ? undefined : this.room.contended.get(namespace)?.stalledSince) ?? now,
     };
+  }
+
+  /** A change whose pool cannot start instances goes last, or it would keep the extra place from the others. */
+  private nextChange(changes: WaitingClaim[]): WaitingClaim | undefined {
+    const troubled = this.pools.all().filter(({ info }) => info.problem !== undefined);
+    const stuck = new Set(troubled.flatMap(({ waiting }) => [...waiting]));
+    return changes.sort((a, b) => Number(stuck.has(a)) - Number(stuck.has(b)) || byPriority(a, b))[0];
   }
 
   private shed(namespace: string, now: number): void {
