@@ -1,4 +1,4 @@
-import type { JSONWebKeySet, JWTVerifyGetKey } from 'jose';
+import type { JWK, JWTVerifyGetKey } from 'jose';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { messageOf, PlatformError } from '../../../api/errors.js';
@@ -99,7 +99,7 @@ export class IssuerKeys {
     if (!Array.isArray(keys)) throw new Error('what it publishes is not a JSON Web Key Set');
     if (keys.length > MAX_KEYS) throw new Error(`it publishes more than ${MAX_KEYS} keys`);
     const text = JSON.stringify(keys);
-    if (text !== this.text) this.keys = { id: ++sets, find: createLocalJWKSet({ keys } as JSONWebKeySet) };
+    if (text !== this.text) this.keys = { id: ++sets, find: createLocalJWKSet({ keys: keys as JWK[] }) };
     this.text = text;
     this.fetchedAt = performance.now();
   }
