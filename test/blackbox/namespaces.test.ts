@@ -51,7 +51,7 @@ test('two namespaces with the same names keep their hosts, secrets, logs, timers
 
   const metadata = { name: 'api' };
   await platform.write('POST', other.at('triggers/time'), { metadata, cron: '@daily', function: metadata });
-  await platform.write('POST', other.at('triggers/time/api/run'));
+  expect((await platform.api('POST', other.at('triggers/time/api/run'))).status).toBeLessThan(300);
   const served = async (stage: typeof one) =>
     jsonLines((await platform.api('GET', stage.at('functions/api/logs'))).text).flatMap(({ stream, message }) =>
       stream === 'stdout' ? message : [],
