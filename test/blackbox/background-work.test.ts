@@ -43,7 +43,8 @@ test.concurrent('work in waitUntil has timeoutSeconds, and the log says that it 
 
 test.concurrent('work in waitUntil takes a place, and a call that finds none gets another instance', async () => {
   const code = `const id = Math.random(); export default ({ waitUntil }) => (waitUntil(${work(600_000)}), { id });`;
-  const { path } = await platform.deploy(code, { requestsPerInstance: 1, timeoutSeconds: 30 });
+  // The work must outlast the longest wait for another instance, or the second call may get its place.
+  const { path } = await platform.deploy(code, { requestsPerInstance: 1, timeoutSeconds: 65 });
   const [first, second] = [await platform.call(path), await platform.call(path)];
   expect(second.status).toBe(200);
   expect(second.json.id).not.toBe(first.json.id);
