@@ -24,5 +24,6 @@ module.exports = ({ request }) => Promise.all(request.body.map(probe));`;
 /** Gives a line for each probe. Only a server's own refusal counts, since a port out of reach proves nothing. */
 export const refusals = (probes: Probe[], results: { outcome: string; text?: string }[]): string[] =>
   results.map(
-    ({ outcome, text }, index) => `${probes[index].url} ${/^40[139]$/.test(outcome) ? 'refused' : `${outcome} ${text}`}`,
+    ({ outcome, text }, index) =>
+      `${probes[index].url} ${/^40[139]$/.test(outcome) ? 'refused' : `${outcome} ${text}`}`,
   );
