@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { request } from 'undici';
 import { functionBody, settled } from '../../support/api.js';
@@ -106,6 +106,9 @@ testWith('tmpfs', 'on a full disk, errors name it, and deleting a function frees
     const large = await full.deploy(makeZip({ 'index.js': saying('large'), data: randomBytes(4_000_000) }));
     const small = await full.deploy(saying('small'));
     const fill = (name) => expect(() => writeFileSync(path.join(disk, name), Buffer.alloc(24 << 20))).toThrow(/ENOSPC/);
+    // The platform's start leaves files for a moment, and the disk would have room again once they go.
+    await eventually(async () => (await full.api('GET', '/v1/environments/node/pool')).json.ready > 0);
+    await eventually(() => !readdirSync(disk, { recursive: true }).some((name) => name.includes('warm-up')));
     fill('filler');
     // Pages that the store has freed are room too.
     for (let index = 0; ; index++) {
@@ -116,6 +119,7 @@ testWith('tmpfs', 'on a full disk, errors name it, and deleting a function frees
       break;
     }
     expect((await full.api('POST', '/v1/functions', functionBody())).json.detail).toMatch(/disk.* is full/);
+    fill('rest');
     expect((await full.api('GET', `/v1/functions/${small.name}/invoke`)).json.detail).toMatch(/disk.* is full/);
     await logLine(full, small.name, /disk.* is full/);
 
