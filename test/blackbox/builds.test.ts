@@ -168,6 +168,20 @@ it('runs a buildCommand, with a cache that lasts from build to build and belongs
   await expectAnswer(path, 'a\nb\nc\n');
 });
 
+describeWith('python', "a failed build's error", () => {
+  it.each([
+    ['shell', 'main.sh'],
+    ['node', 'index.js'],
+    ['python', 'main.py'],
+  ])('ends with the last lines of both streams in their order, for %s', async (runtime, file) => {
+    const buildCommand = 'for n in $(seq 50); do echo "step $n"; echo "warning $n" >&2; done; exit 4';
+    const code = makeZip({ [file]: '', 'other.txt': '' });
+    const { name, uid } = await platform.createFunction(code, { environment: { name: runtime }, buildCommand });
+    const { error } = await built(name, uid);
+    expect(error).toMatch(/\nstep 49\nwarning 49\nstep 50\nwarning 50\n.* exited with \w+ 4\./);
+  });
+});
+
 it("verifies a version without the build's own folders, which no later instance will have", async () => {
   for (const place of ['SRC_PKG', 'DEPLOY_PKG', 'CACHE_DIR']) {
     const buildCommand = `echo 'module.exports = () => "ok"' >"$${place}/made.js" && echo "require('$${place}/made.js')" >where.js`;

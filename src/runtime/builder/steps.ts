@@ -5,6 +5,9 @@ import path from 'node:path';
 import { messageOf } from '../../api/errors.js';
 import { BUILD_ENV } from '../../api/protocol/build.js';
 
+/** A builder and its programs write everything to standard output, since two pipes would not keep the lines in order. */
+export const BUILD_LOG = 1;
+
 /** Runs a builder on $SRC_PKG and $DEPLOY_PKG. What it throws becomes the last line of the build's log. */
 export async function runBuilder(build: (source: string, output: string) => unknown): Promise<void> {
   try {
@@ -12,7 +15,7 @@ export async function runBuilder(build: (source: string, output: string) => unkn
     if (!SRC_PKG || !DEPLOY_PKG) throw new Error('SRC_PKG and DEPLOY_PKG must name the source and output folders.');
     await build(SRC_PKG, DEPLOY_PKG);
   } catch (error) {
-    console.error(messageOf(error));
+    console.log(messageOf(error));
     process.exitCode = 1;
   }
 }
@@ -31,7 +34,12 @@ export function runBuildCommand(cwd: string): boolean {
   const line = process.env[BUILD_ENV.command];
   if (line === undefined) return false;
   console.log(`Running ${line}`);
-  const { status, signal } = spawnSync(line, { cwd, shell: true, stdio: 'inherit', windowsHide: true });
+  const { status, signal } = spawnSync(line, {
+    cwd,
+    shell: true,
+    stdio: ['ignore', BUILD_LOG, BUILD_LOG],
+    windowsHide: true,
+  });
   if (status === 0) return true;
   throw new Error(`The buildCommand ${signal ? `was ended by ${signal}` : `exited with status ${String(status)}`}.`);
 }

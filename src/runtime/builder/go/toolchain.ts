@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { BUILD_LOG } from '../steps.js';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
@@ -7,7 +8,7 @@ export function go(cwd: string, args: string[], failure: string): string {
   const { status, error, stdout } = spawnSync('go', args, {
     cwd,
     encoding: 'utf8',
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: ['ignore', 'pipe', BUILD_LOG],
     maxBuffer: MAX_OUTPUT_BYTES,
     windowsHide: true,
   });

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { BUILD_LOG } from '../steps.js';
 
 export const NODE_FOLDER = path.dirname(process.execPath);
 const MAX_KEPT_CHARACTERS = 64 * 1024;
@@ -11,14 +12,14 @@ export interface RunOptions {
   env?: Record<string, string>;
   /** These folders come first on PATH. */
   bins?: string[];
-  /** The output stays out of the build's log. */
-  quiet?: boolean;
+  /** The outcome has the output too, or alone. Without this, the program writes straight to the build's log. */
+  capture?: 'too' | 'alone';
 }
 
 export interface Outcome {
   /** This tells how the program ended, unless it succeeded. */
   failure: string | undefined;
-  /** This is the end of what it printed. */
+  /** This is the end of what it printed, if that was captured. */
   output: string;
 }
 
@@ -36,12 +37,13 @@ export function run(command: string[] | string, options: RunOptions): Promise<Ou
   const shell = typeof command === 'string';
   const [program = '', ...args] = shell ? [command] : command;
   const settings = { cwd: options.cwd, env: environment(options), shell, windowsHide: true };
-  const child = spawn(program, args, { ...settings, stdio: ['ignore', 'pipe', 'pipe'] });
+  const target = options.capture ? 'pipe' : BUILD_LOG;
+  const child = spawn(program, args, { ...settings, stdio: ['ignore', target, target] });
   let output = '';
-  for (const name of ['stdout', 'stderr'] as const) {
-    child[name].setEncoding('utf8').on('data', (text: string) => {
+  for (const pipe of [child.stdout, child.stderr]) {
+    pipe?.setEncoding('utf8').on('data', (text: string) => {
       output = (output + text).slice(-MAX_KEPT_CHARACTERS);
-      if (!options.quiet) process[name].write(text);
+      if (options.capture === 'too') process.stdout.write(text);
     });
   }
   return new Promise((resolve, reject) => {

@@ -6,6 +6,8 @@ from pathlib import Path
 
 
 def main() -> None:
+    # Two pipes would not keep the lines of the build's log in order.
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     source, output = os.environ.get("SRC_PKG"), os.environ.get("DEPLOY_PKG")
     if not source or not output:
         sys.exit("SRC_PKG and DEPLOY_PKG must name the source and output folders.")

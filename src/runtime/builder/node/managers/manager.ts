@@ -1,6 +1,6 @@
 import type { TemporaryEdits } from '../files.js';
 import type { Project } from '../project.js';
-import { type Outcome, run } from '../run.js';
+import { type Outcome, run, type RunOptions } from '../run.js';
 
 export type ManagerName = 'npm' | 'pnpm' | 'yarn';
 
@@ -40,10 +40,10 @@ export function runManager(
   project: Project,
   manager: Manager,
   args: string[],
-  { cwd = project.root, env = {} }: { cwd?: string; env?: Record<string, string> } = {},
+  { cwd = project.root, env = {}, ...options }: Partial<Omit<RunOptions, 'bins'>> = {},
 ): Promise<Outcome> {
   const variables = { ...manager.driver.variables?.(project), ...env };
-  return run([...manager.command, ...args], { cwd, env: variables, bins: manager.bins });
+  return run([...manager.command, ...args], { ...options, cwd, env: variables, bins: manager.bins });
 }
 
 export function outOfDate({ name, lockFile = 'The lock file' }: Manager, detail = ''): Error {
@@ -58,7 +58,7 @@ export async function runInstall(
   args: string[],
   { env, staleLock }: { env?: Record<string, string>; staleLock?: RegExp },
 ): Promise<void> {
-  const { failure, output } = await runManager(project, manager, args, { env });
+  const { failure, output } = await runManager(project, manager, args, { env, capture: 'too' });
   if (failure === undefined) return;
   if (staleLock?.test(output)) throw outOfDate(manager);
   const isRefused = /\b(E40[13]|ERR_PNPM_FETCH_40[13]|YN0041|401 Unauthorized|403 Forbidden)\b/.test(output);

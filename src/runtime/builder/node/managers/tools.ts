@@ -47,7 +47,7 @@ async function download({ root, scratch }: Project, wanted: string): Promise<str
   const [own, copy] = [path.join(root, '.npmrc'), path.join(folder, '.npmrc')];
   const args = ['install', wanted, '--prefix', folder, '--no-save', '--no-package-lock', '--ignore-scripts'];
   const options = [...NPM_OPTIONS, '--include=optional', '--no-engine-strict', '--bin-links', '--loglevel=error'];
-  const attempt = () => run([...ownNpm().command, ...args, ...options], { cwd: folder, quiet: true });
+  const attempt = () => run([...ownNpm().command, ...args, ...options], { cwd: folder, capture: 'alone' });
   // The project's registry may be the only one within reach, or may have nothing but private packages.
   if (existsSync(own)) copyFileSync(own, copy);
   let outcome = await attempt();

@@ -8,7 +8,8 @@ import { bundleContainer, type Installation, podTemplate, SHARED_FOLDER, userCon
 
 /** This matters only for a Job whose pool manager died and has no successor. */
 const KEEP_FINISHED_SECONDS = 600;
-const WITH_BUILD_ENV = `. ${SHARED_FOLDER}/build.env && cd "$SRC_PKG" && exec "$@"`;
+/** A container runtime reads the two output streams apart, and would shuffle their lines. */
+const WITH_BUILD_ENV = `exec 2>&1 && . ${SHARED_FOLDER}/build.env && cd "$SRC_PKG" && exec "$@"`;
 
 /** Fetch, build and upload run one after another, and the builder, which runs users' code, sees neither ticket. */
 export function buildJob(installation: Installation, order: BuildOrder, run: string, owner: V1OwnerReference): V1Job {
