@@ -9,7 +9,7 @@ import { warmUp, wrk } from '../lib/wrk.mjs';
 export const title = "The router's CPU per call on guarded routes";
 export const needs = ['wrk'];
 
-const TURNS = 3;
+const TURNS = 6;
 
 export async function run(defer) {
   const fission = await Fission.start(defer, { split: true });

@@ -36,6 +36,6 @@ export async function run(defer) {
   // The side with namespaces has had thousands of writes, so V8 has compiled more of its controller.
   await repeat(10, deploys.none);
   await alternate(deploys, 2);
-  const deploy = await alternate(deploys);
+  const deploy = await alternateMeans(deploys, 4);
   reportRatio('deploy of a function and its route', 'ms', deploy.many, 'none', deploy.none, { atMost: 1.1 });
 }
