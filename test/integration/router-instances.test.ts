@@ -104,7 +104,8 @@ test('past the budget a refused call fails, and is never sent on in part', async
 });
 
 test('an instance that does not read holds the upload back, and then gets all of it', async () => {
-  const size = 64 * 2 ** 20;
+  // Half of this must be more than the sockets on the way can hold. Linux grows one that is read from to 32 MiB.
+  const size = 128 * 2 ** 20;
   let [sent, seen] = [0, -1];
   let read: (() => void) | undefined;
   const waiting = (request, response) => (read = async () => response.end(String((await buffer(request)).length)));
