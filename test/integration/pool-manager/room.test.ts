@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { request } from 'undici';
 import { functionBody, settled } from '../../support/api.js';
@@ -104,23 +104,22 @@ testWith('tmpfs', 'on a full disk, errors name it, and deleting a function frees
   try {
     const full = new Platform(installation.target);
     const large = await full.deploy(makeZip({ 'index.js': saying('large'), data: randomBytes(4_000_000) }));
-    const small = await full.deploy(saying('small'));
-    const fill = (name) => expect(() => writeFileSync(path.join(disk, name), Buffer.alloc(24 << 20))).toThrow(/ENOSPC/);
-    // The platform's start leaves files for a moment, and the disk would have room again once they go.
-    await eventually(async () => (await full.api('GET', '/v1/environments/node/pool')).json.ready > 0);
-    await eventually(() => !readdirSync(disk, { recursive: true }).some((name) => name.includes('warm-up')));
-    fill('filler');
+    // The platform frees a few pages whenever it tidies up, so the code has to need more room than those give.
+    const code = `${saying('small')} // ${'x'.repeat(400_000)}`;
+    const small = await full.deploy(code);
+    expect(() => writeFileSync(path.join(disk, 'filler'), Buffer.alloc(24 << 20))).toThrow(/ENOSPC/);
+    const refusal = { status: 503, json: { detail: expect.stringMatching(/disk.* is full/) } };
     // Pages that the store has freed are room too.
     for (let index = 0; ; index++) {
       const secret = { metadata: { name: `s${index}` }, data: { A: 'x'.repeat(500) } };
-      const { status, json } = await full.api('POST', '/v1/secrets', secret);
-      if (status === 201 && index < 1000) continue;
-      expect({ status, detail: json.detail }).toEqual({ status: 503, detail: expect.stringMatching(/disk.* is full/) });
+      const reply = await full.api('POST', '/v1/secrets', secret);
+      if (reply.status === 201 && index < 1000) continue;
+      expect(reply).toMatchObject(refusal);
       break;
     }
-    expect((await full.api('POST', '/v1/functions', functionBody())).json.detail).toMatch(/disk.* is full/);
-    fill('rest');
-    expect((await full.api('GET', `/v1/functions/${small.name}/invoke`)).json.detail).toMatch(/disk.* is full/);
+    const another = functionBody('another', { source: `${code}.` });
+    expect(await full.api('POST', '/v1/functions', another)).toMatchObject(refusal);
+    expect(await full.api('GET', `/v1/functions/${small.name}/invoke`)).toMatchObject(refusal);
     await logLine(full, small.name, /disk.* is full/);
 
     await full.write('DELETE', `/v1/functions/${large.name}?cascade=true`);
