@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { afterEach, expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expectInvalid } from '../support/api.js';
@@ -6,6 +6,7 @@ import { MIRROR } from '../support/calls.js';
 import { createKeys, GREETER, greeting, tally, withKey } from '../support/guards.js';
 import { expectProblem, uniqueName, useSharedPlatform } from '../support/platform.js';
 import { eventually } from '../support/wait.mjs';
+import { openSocket, openWire, SHOUTING_SOCKET } from '../support/wire.js';
 
 const platform = useSharedPlatform();
 const ORIGIN = 'https://app.example.com';
@@ -142,5 +143,50 @@ test('a WebSocket shows its key in a header or in the query, and the function se
     const seen = await eventually(() => greeting(url + query, options));
     expect(seen).toMatchObject({ url: `${path}?room=a%20b`, headers: { 'x-fission-subject': 'shop' } });
     expect(JSON.stringify(seen)).not.toMatch(/api.key/);
+  }
+});
+
+const hangUps: (() => void)[] = [];
+afterEach(() => hangUps.splice(0).forEach((hangUp) => hangUp()));
+
+const STREAMS = `${SHOUTING_SOCKET}
+  server.removeAllListeners('request').on('request', (request, response) => response.write('begun'));`;
+
+test.each([
+  ['its key is changed', ({ secret }) => platform.write('PATCH', secret, { data: { shop: 'new' } })],
+  [
+    'its route takes another secret',
+    async ({ route }) => platform.write('PATCH', route, { auth: await createKeys(platform, { shop: 'new' }) }),
+  ],
+  ['its route is deleted', ({ route }) => platform.write('DELETE', route)],
+])('a WebSocket or a stream is cut when %s, and those that are still allowed go on', async (_, change) => {
+  const auth = await createKeys(platform, { shop: 'leaked', mobile: 'sound' });
+  const { name, path, trigger } = await platform.deploy(STREAMS, {}, { auth });
+  await platform.createRoute(`${path}/other`, name, { auth });
+  const opened = await platform.createRoute(`${path}/opened`, name, { auth });
+  async function open(rest: string) {
+    const client = await eventually(() => openSocket(platform.target.routerUrl + path + rest));
+    hangUps.push(() => client.socket.terminate());
+    return client;
+  }
+  const kept = [await open('/other?api_key=sound'), await open('/opened?api_key=leaked')];
+  await platform.write('PATCH', `/v1/triggers/http/${opened.name}`, { auth: null });
+  const { socket } = await open('?api_key=leaked');
+  const stream = await eventually(async () => {
+    const wire = openWire(platform.target.routerUrl);
+    hangUps.push(() => wire.socket.destroy());
+    wire.socket.write(`GET ${path} HTTP/1.1\r\nHost: x\r\nX-Api-Key: leaked\r\n\r\n`);
+    await once(wire.socket, 'data');
+    expect(wire.received).toMatch(/^HTTP\/1.1 200/);
+    return wire;
+  });
+
+  await change({ secret: `/v1/secrets/${auth.apiKeys.secret}`, route: `/v1/triggers/http/${trigger}` });
+  await eventually(() => expect([socket.readyState, stream.socket.closed]).toEqual([socket.CLOSED, true]));
+  // Without a last chunk, the caller can tell that the answer is not whole.
+  expect(stream.received).toMatch(/begun\r\n$/);
+  for (const { socket, messages } of kept) {
+    socket.send('still here');
+    await eventually(() => expect(messages).toContain('STILL HERE'));
   }
 });

@@ -10,6 +10,7 @@ import { FunctionHandler } from './calls/function-handler.js';
 import { LoopGuard } from './calls/loop-guard.js';
 import { ApiKeyStore } from './guards/auth/api-key-store.js';
 import { Issuers } from './guards/auth/issuers.js';
+import { Revocations } from './guards/auth/revocations.js';
 import { RateLimits } from './guards/limits/limit-stages.js';
 import { FunctionServiceMap } from './instances/function-service-map.js';
 import { CallGateway } from './ports/call-gateway.js';
@@ -37,6 +38,7 @@ import { RouterMetrics } from './telemetry/router-metrics.js';
     ...STAGES,
     ApiKeyStore,
     Issuers,
+    Revocations,
     RateLimits,
     MutableRouter,
     FunctionCatalog,

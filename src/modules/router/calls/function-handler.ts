@@ -4,6 +4,7 @@ import type { ResourceId } from '../../../api/resources/identity.js';
 import { CONFIG, type Config } from '../../platform/config/config.js';
 import { Health } from '../../platform/health/health.js';
 import { Log } from '../../platform/logging/log.js';
+import { Revocations } from '../guards/auth/revocations.js';
 import { FunctionServiceMap } from '../instances/function-service-map.js';
 import type { Instance } from '../instances/instance.js';
 import { FunctionCatalog } from '../routes/function-catalog.js';
@@ -34,6 +35,7 @@ export class FunctionHandler implements CallHost {
     private readonly catalog: FunctionCatalog,
     private readonly services: FunctionServiceMap<ProxiedCall>,
     private readonly metrics: RouterMetrics,
+    private readonly revocations: Revocations,
     @Inject(TRACING) private readonly tracing: OtlpTracing | undefined,
     private readonly health: Health,
     private readonly log: Log,
@@ -78,7 +80,9 @@ export class FunctionHandler implements CallHost {
     }
   }
 
-  callEnded({ destination, assignment, status, code, latencyMs, arrivedAt, trace }: ProxiedCall): void {
+  callEnded(call: ProxiedCall): void {
+    const { destination, assignment, status, code, latencyMs, arrivedAt, trace } = call;
+    this.revocations.forget(call);
     const ms = latencyMs ?? performance.now() - arrivedAt;
     trace?.end(status, code);
     if (destination) this.metrics.of(destination.function)?.countCall(status, code, ms);
@@ -125,6 +129,7 @@ export class FunctionHandler implements CallHost {
     const again = call.assignment !== undefined;
     const service = this.services.get(version);
     call.assignment = { destination, version, service };
+    this.revocations.watch(call);
     call.trace?.routed(destination.pattern, version);
     // This makes the function's gauges appear while its first call still runs.
     this.metrics.of(version);

@@ -5,6 +5,8 @@ const MAX_PLAIN_KEY = 64;
 
 /** Says who a guard has found the caller to be. It is made once for a key or a token, not for each call. */
 export interface Identity {
+  /** The caller showed an API key, not a token. */
+  readonly isKey: boolean;
   /** Rate limits count under this. A key's name and a token's `sub` never share it. */
   readonly limitKey: string;
   /** The function gets these names and values. */
@@ -33,6 +35,6 @@ export function identityOf(subject: string, claims?: string): Identity {
     Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
   const short = value.length > MAX_PLAIN_KEY ? `%${createHash('sha256').update(value).digest('base64')}` : value;
-  if (claims === undefined) return { limitKey: `key ${short}`, headers: [HEADER.subject, value] };
-  return { limitKey: `sub ${short}`, headers: [HEADER.subject, value, HEADER.claims, claims] };
+  if (claims === undefined) return { isKey: true, limitKey: `key ${short}`, headers: [HEADER.subject, value] };
+  return { isKey: false, limitKey: `sub ${short}`, headers: [HEADER.subject, value, HEADER.claims, claims] };
 }

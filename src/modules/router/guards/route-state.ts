@@ -14,6 +14,11 @@ export class RouteState<V> {
     return this.entries.get(key)?.value;
   }
 
+  heldBy(route: Route): V | undefined {
+    const key = this.held.get(route);
+    return key === undefined ? undefined : this.get(key);
+  }
+
   keys(): string[] {
     return [...this.entries.keys()];
   }

@@ -52,6 +52,10 @@ export class ApiKeyStore implements OnApplicationShutdown {
     this.rings.release(route);
   }
 
+  keysOf(route: Route): KeyRing['keys'] {
+    return this.rings.heldBy(route)?.keys;
+  }
+
   secretChanged(id: ResourceId): void {
     const ring = this.rings.get(idKey(id));
     if (ring) this.refresh(ring);
