@@ -23,6 +23,8 @@ export interface AttemptedCall {
   readonly body: RequestBody | undefined;
   readonly cors: string[] | undefined;
   answering(status: number, code?: ErrorCode): void;
+  /** The answer did not end with the packet that held its head, as with a stream or a WebSocket. */
+  staysOpen(): void;
   attemptEnded(instance: Instance, failure: Failure | undefined): void;
   fail(error: PlatformError): void;
   abort(): void;
@@ -108,7 +110,7 @@ export class Attempt {
     const bodiless = status === 204 || status === 304 || request.method === 'HEAD';
     this.remaining = bodiless ? 0 : (head.length ?? Infinity);
     if (this.remaining === 0) response.end();
-    else process.nextTick(Attempt.flush, this);
+    else process.nextTick(Attempt.afterHead, this);
   }
 
   forwardEnd(): void {
@@ -138,8 +140,10 @@ export class Attempt {
   }
 
   /** A head that came with its body has left with it, in one packet. One that came alone must not wait for it. */
-  private static readonly flush = (attempt: Attempt): void => {
-    if (attempt.settled || attempt.written) return;
+  private static readonly afterHead = (attempt: Attempt): void => {
+    if (attempt.settled) return;
+    attempt.call.staysOpen();
+    if (attempt.written) return;
     attempt.timer?.refresh();
     attempt.call.inbound.response.write('', 'latin1');
   };

@@ -80,6 +80,10 @@ export class FunctionHandler implements CallHost {
     }
   }
 
+  callStaysOpen(call: ProxiedCall): void {
+    this.revocations.watch(call);
+  }
+
   callEnded(call: ProxiedCall): void {
     const { destination, assignment, status, code, latencyMs, arrivedAt, trace } = call;
     this.revocations.forget(call);
@@ -129,7 +133,6 @@ export class FunctionHandler implements CallHost {
     const again = call.assignment !== undefined;
     const service = this.services.get(version);
     call.assignment = { destination, version, service };
-    this.revocations.watch(call);
     call.trace?.routed(destination.pattern, version);
     // This makes the function's gauges appear while its first call still runs.
     this.metrics.of(version);

@@ -34,6 +34,7 @@ export interface CallHost {
   readonly stopping: boolean;
   /** The call still holds its slot on the instance. */
   attemptFailed(call: ProxiedCall, assignment: Assignment, instance: Instance, failure: Failure): void;
+  callStaysOpen(call: ProxiedCall): void;
   callEnded(call: ProxiedCall): void;
 }
 
@@ -119,6 +120,10 @@ export class ProxiedCall implements Waiter, BodyLimit, StagedCall, AttemptedCall
     this.attempt?.instance.answered();
     this.body?.dropCopy();
     if (this.host.stopping) this.inbound.response.shouldKeepAlive = false;
+  }
+
+  staysOpen(): void {
+    if (!this.ended) this.host.callStaysOpen(this);
   }
 
   attemptEnded(instance: Instance, failure: Failure | undefined): void {

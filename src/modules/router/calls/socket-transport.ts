@@ -92,6 +92,7 @@ export class SocketTransport implements Transport {
     process.nextTick(() => tunnel.setKeepAlive(true, TCP_KEEP_ALIVE_MS));
     answer.headers = headerRecord([...UPGRADE, ...this.attempt.readHead(answer.rawHeaders).headers]);
     this.attempt.call.answering(101);
+    this.attempt.call.staysOpen();
     tunnel.once('close', () => this.attempt.settle(undefined, true));
   }
 
