@@ -33,7 +33,8 @@ test('a POST that a stopping instance refuses arrives whole at another', async (
   const body = randomBytes(3_000_000);
   const before = await platform.call(path);
   const after = await platform.call(path, { body });
-  expect([before.status, after.status, after.bytes.equals(body)]).toEqual([200, 200, true]);
+  expect([before.status, after.status, after.headers['x-fission-error']]).toEqual([200, 200, undefined]);
+  expect(after.bytes.equals(body)).toBe(true);
   expect(after.headers.instance).not.toBe(before.headers.instance);
 });
 

@@ -156,6 +156,8 @@ export const STOP = {
   refuseMs: 200,
   /** Calls, then other work, may go on until `timeoutSeconds` after the last call. Calls get at least this long. */
   minCallsMs: 2000,
+  /** Then it waits this long at most for the other side to close the idle connections, on which it has refused. */
+  closeMs: 1000,
   /** Then the function's shutdown hook may take this long. */
   hookMs: 10_000,
 } as const;

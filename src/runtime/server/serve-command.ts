@@ -54,16 +54,19 @@ export async function serveCommand(command: string[], { fission }: SpecializeReq
     isEnding = true;
   });
   let isAsked = false;
-  void server.ended.then((outcome) => {
-    if (isAsked) return;
-    isEnding = true;
-    log('platform', `The server ${outcome}.`);
-    // Meanwhile its last replies go out, and new calls are refused, so that the router takes them elsewhere.
-    setTimeout(() => process.exit(1), STOP.refuseMs);
+  const ended = new Promise<void>((resolve) => {
+    void server.ended.then((outcome) => {
+      if (isAsked) return;
+      isEnding = true;
+      log('platform', `The server ${outcome}.`);
+      // Meanwhile its last replies go out, and new calls are refused, so that the router takes them elsewhere.
+      setTimeout(resolve, STOP.refuseMs);
+    });
   });
   const watch = watchForStuck(forwarder, (fission ?? FUNCTION_DEFAULTS).timeoutSeconds * 1000);
   return {
     isProcess: true,
+    ended,
     handle(call) {
       watch(call);
       forwarder.handle(call);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import path from 'node:path';
@@ -10,10 +11,13 @@ import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem, send } from '../../support/platform.js';
 import { ALL_BYTES, savedOnWindows, useFunction, useRuntimes } from '../../support/runtime.js';
 import { eventually } from '../../support/wait.mjs';
+import { openWire } from '../../support/wire.js';
 import { BROKEN, FUNCTIONS } from './protocol-functions.js';
 
 const expectRefusal = (reply, reason) =>
   expect([reply.status, reply.headers['x-fission-refused']]).toEqual([503, reason]);
+
+const LAST_REFUSAL = expect.stringMatching(/^HTTP\/1.1 503 .*\r\nx-fission-refused: draining\r\n(.+\r\n)+\r\n$/i);
 
 async function postFrom(localAddress: string, origin: string, target: string, json = {}) {
   const client = new Client(origin, { localAddress });
@@ -189,6 +193,40 @@ function protocolSuite(language, code = FUNCTIONS[language]) {
     expect(runtime.logs).toEqual(
       lines.map((message) => ({ type: 'log', stream: 'stderr', message, requestId: 'request-1' })),
     );
+  });
+
+  test('its last word on an idle connection is a refusal, for a call that may be on its way', async () => {
+    const runtime = await serve(code);
+    const [used, unused] = [openWire(runtime.url), openWire(runtime.url)];
+    used.socket.write('HEAD / HTTP/1.1\r\nhost: a\r\n\r\n');
+    await eventually(() => used.received.endsWith('\r\n\r\n'));
+    used.received = '';
+    runtime.child.stdin.end();
+    await Promise.all([used.closed, unused.closed]);
+    expect([used.received, unused.received]).toEqual([LAST_REFUSAL, LAST_REFUSAL]);
+    expect(await runtime.exited).toBe(0);
+  });
+
+  test('a call that crosses the last refusal is not run, and a peer that never closes does not hold the stop', async () => {
+    const runtime = await serve(code);
+    const socket = connect({ host: '127.0.0.1', port: runtime.port, allowHalfOpen: true }).on('error', () => {});
+    await once(socket.resume(), 'connect');
+    runtime.child.stdin.end();
+    await once(socket, 'end');
+    socket.write('GET /log?1 HTTP/1.1\r\nhost: a\r\n\r\n');
+    expect(await runtime.exited).toBe(0);
+    expect(runtime.logs).toEqual([]);
+    socket.destroy();
+  });
+
+  test('a call that has started and is cut by the stop is never said to be refused', async () => {
+    const runtime = await serve(code, { timeoutSeconds: 1 });
+    const wire = openWire(runtime.url);
+    wire.socket.write('GET /wait?never HTTP/1.1\r\nhost: a\r\n\r\n');
+    await runtime.waitForCalls(1);
+    runtime.child.stdin.end();
+    await wire.closed;
+    expect(wire.received).not.toMatch(/refused/i);
   });
 
   test('a taken port is one clear line', async () => {

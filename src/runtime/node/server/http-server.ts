@@ -3,6 +3,7 @@ import type { AddressInfo, ListenOptions, Socket } from 'node:net';
 import { BurstGate } from '../../../api/burst-gate.js';
 import { MAX_HEADER_BYTES, RUNTIME_KEEP_ALIVE_MS } from '../../../api/protocol/runtime.js';
 import { http, net } from '../builtins.js';
+import { Connections } from './connections.js';
 import { Instance } from './instance.js';
 import type { Language } from './language.js';
 import { RuntimeResponse } from './response.js';
@@ -11,8 +12,7 @@ export interface RuntimeServer {
   instance: Instance;
   server: Pick<Server, 'close'>;
   port: number;
-  /** From now on, the server and its connections do not keep the event loop alive. */
-  unref: () => void;
+  connections: Connections;
 }
 
 function upgrade(instance: Instance, request: IncomingMessage, socket: Socket, head: Buffer): void {
@@ -33,9 +33,13 @@ function upgrade(instance: Instance, request: IncomingMessage, socket: Socket, h
 
 export async function listen(language: Language, address: ListenOptions | { fd: number }): Promise<RuntimeServer> {
   const instance = new Instance(language, (loaded) => {
+    void loaded.ended?.then(() => connections.close()).then(() => process.exit(1));
     // Without this listener, Node treats an upgrade as any other request.
     if (!('upgrade' in loaded)) return;
-    server.on('upgrade', (request, socket, head) => upgrade(instance, request, socket as Socket, head));
+    server.on('upgrade', (request, socket: Socket, head) => {
+      connections.markUpgraded(socket);
+      upgrade(instance, request, socket, head);
+    });
   });
   const options = {
     ServerResponse: RuntimeResponse as typeof http.ServerResponse,
@@ -51,19 +55,14 @@ export async function listen(language: Language, address: ListenOptions | { fd: 
     if (!gate.closed) instance.serve(request, response as RuntimeResponse);
     else gate.hold(() => response.destroyed || instance.serve(request, response as RuntimeResponse));
   });
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket) => {
+  const connections = new Connections(server);
+  server.on('connection', () => {
     // A first call has no crowd behind it, and does not wait for one.
     if (instance.calls.lastAt > 0) gate.onConnection();
-    sockets.add(socket.once('close', () => sockets.delete(socket)));
   });
-  const unref = () => {
-    server.unref().on('connection', (socket) => socket.unref());
-    for (const socket of sockets) socket.unref();
-  };
   await new Promise<void>((resolve, reject) => {
     // The `listen` of HTTP servers is taken over for functions that call it.
     net.Server.prototype.listen.call(server.once('error', reject), { ...address, backlog: 4096 }, resolve);
   });
-  return { instance, server, unref, port: (server.address() as AddressInfo).port };
+  return { instance, server, connections, port: (server.address() as AddressInfo).port };
 }

@@ -14,6 +14,8 @@ export interface LoadedFunction {
   onShutdown?: () => unknown;
   /** The function runs as a process of its own. */
   isProcess?: true;
+  /** This resolves if that process has ended by itself, and the runtime then ends too. */
+  ended?: Promise<void>;
 }
 
 /** A runtime adds this to the shared server. */

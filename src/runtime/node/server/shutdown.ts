@@ -38,8 +38,8 @@ async function finishCalls(instance: Instance): Promise<void> {
 }
 
 /** Node itself knows when nothing is left to run. Gives false if something still was when the time was up. */
-function finishWork({ instance, unref }: RuntimeServer): Promise<boolean> {
-  unref();
+function finishWork({ instance, connections }: RuntimeServer): Promise<boolean> {
+  connections.unref();
   return new Promise((resolve) => {
     const poll = setInterval(() => {
       if (instance.wrappingUp || Date.now() >= deadlineOf(instance)) finish(false);
@@ -76,6 +76,8 @@ async function stop(server: RuntimeServer, listeners: Listener[]): Promise<void>
   if (instance.loaded) {
     await finishCalls(instance);
     if (!(await finishWork(server))) reportCut(instance);
+    // This comes before the hooks, which may end the process themselves.
+    await server.connections.close();
     const overdue = sleep(STOP.hookMs).then(() => log('platform', `The shutdown hook took over ${STOP.hookMs} ms.`));
     await Promise.race([runHooks(instance, listeners), overdue]).catch((error: unknown) => {
       log('stderr', describeError(error).stack);

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import socket
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -81,8 +83,8 @@ class Channel(HTTPChannel):
         if successor is None or self.request:
             return super().readable()
         if self.is_idle and self.socket and not (self.will_close or self.close_when_flushed):
-            self.del_channel()
             successor(self.socket)
+            self.del_channel()
         return False
 
     def handle_read(self) -> None:
@@ -114,6 +116,25 @@ class Server(TcpWSGIServer):
         """Stops accepting but keeps listening. The successor gets each open connection between two of its requests."""
         self.successor = successor
         self.pull_trigger()
+
+    def give_up_connections(self, successor: Callable[[socket.socket], None]) -> threading.Event:
+        """Hands over, and sets the event once it has stopped listening."""
+        done = threading.Event()
+
+        def stop_listening() -> None:
+            # The kernel would reset the connections that have not been accepted yet.
+            with self.listener as listener, suppress(OSError):
+                while True:
+                    successor(listener.accept()[0])
+            done.set()
+
+        self.successor = successor
+        cast("Any", self.trigger).pull_trigger(stop_listening)
+        return done
+
+    @property
+    def connection_count(self) -> int:
+        return len(cast("dict[int, Channel]", self.active_channels))
 
     def readable(self) -> bool:
         return self.successor is None and super().readable()

@@ -6,8 +6,9 @@ import time
 from typing import TYPE_CHECKING
 
 from . import logs
+from .closing import ClosingConnections
 from .instance import Instance, wait_while
-from .protocol import STOP_MIN_CALLS_SECONDS, STOP_REFUSE_SECONDS
+from .protocol import STOP_CLOSE_SECONDS, STOP_MIN_CALLS_SECONDS, STOP_REFUSE_SECONDS
 from .server import Server
 from .threads import has_children, working_threads
 
@@ -27,6 +28,7 @@ class Drain:
         if self._asgi:
             self._asgi.close_websockets()
         self._finish_work()
+        self._close_connections()
 
     def _has_time(self) -> bool:
         instance = self._instance
@@ -65,3 +67,19 @@ class Drain:
             limit = f"it has had no call for timeoutSeconds ({instance.spec.timeout_seconds:g} s)"
             why = "its room is needed" if instance.wrapping_up else limit
             logs.log("platform", f"The instance still has threads or other work open, and ends anyway because {why}.")
+
+    def _close_connections(self) -> None:
+        """Connections with a call that has started are left as they are."""
+        deadline = time.monotonic() + STOP_CLOSE_SECONDS
+        closing = ClosingConnections()
+        # The two share a listener, and only Waitress empties its backlog, so it comes last.
+        servers = [server for server in (self._asgi, self._server) if server]
+        for server in servers:
+            server.give_up_connections(closing.add).wait(deadline - time.monotonic())
+
+        def waits() -> bool:
+            # The servers are asked first, so that a connection that they give up meanwhile is not missed.
+            serving = sum(server.connection_count for server in servers) > self._instance.in_flight()
+            return closing.poll() or serving
+
+        wait_while(waits, deadline)

@@ -9,7 +9,7 @@ import re
 import socket
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,7 +21,7 @@ from uvicorn.server import ServerState
 from .. import logs
 from ..event_loops import main_loop
 from ..failures import describe
-from ..instance import Instance
+from ..instance import POLL_SECONDS, Instance
 from ..protocol import BACKLOG, KEEP_ALIVE_SECONDS, AsgiApp, Receive, Scope, Send
 from ..server import Server
 from ..threads import working_threads
@@ -46,6 +46,11 @@ class _Http(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self.app_state["connection"].closed()
+
+    @property
+    def is_idle(self) -> bool:
+        is_answered = not self.cycle or self.cycle.response_complete
+        return is_answered and not (self.transport.is_closing() or self.transport.get_write_buffer_size())
 
 
 class _WebSocket(WebSocketsSansIOProtocol):
@@ -145,6 +150,26 @@ class AsgiServer:
         for connection in list(self._state.connections):
             if isinstance(connection, _WebSocket):
                 self._in_loop(connection.shutdown)
+
+    def give_up_connections(self, successor: Callable[[socket.socket], None]) -> threading.Event:
+        """Sets the event once it has stopped accepting. The successor gets each connection as soon as it is idle."""
+        done = threading.Event()
+
+        def pass_on_idle() -> None:
+            for connection in list(self._state.connections):
+                if isinstance(connection, _Http) and connection.is_idle:
+                    successor(connection.transport.get_extra_info("socket").dup())
+                    connection.transport.abort()
+            done.set()
+            self._loop.call_later(POLL_SECONDS, pass_on_idle)
+
+        self._in_loop(self._listening.close)
+        self._in_loop(self._loop.call_later, POLL_SECONDS, pass_on_idle)
+        return done
+
+    @property
+    def connection_count(self) -> int:
+        return len(self._state.connections)
 
     def is_quiet(self) -> bool:
         """Tells whether every reply has been sent."""
