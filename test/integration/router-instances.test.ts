@@ -103,6 +103,17 @@ test('past the budget a refused call fails, and is never sent on in part', async
   expect(runs).toBe(0);
 });
 
+test('a refusal that follows an interim answer does not have the call run again', async () => {
+  let runs = 0;
+  const interim = (_request, response) => {
+    response.writeProcessing();
+    refuse(response, 'draining');
+  };
+  const fn = await deploy({}, await pool.instance(interim), await pool.instance(() => runs++));
+  expectProblem(await fn.call(), 502, 'function_crashed');
+  expect(runs).toBe(0);
+});
+
 test('an instance that does not read holds the upload back, and then gets all of it', async () => {
   // Half of this must be more than the sockets on the way can hold. Linux grows one that is read from to 32 MiB.
   const size = 128 * 2 ** 20;

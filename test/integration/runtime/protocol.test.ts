@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import path from 'node:path';
 import { Client } from 'undici';
-import { MAX_LOG_LINE, RECORDING_PATH, SPECIALIZE_PATH } from '../../../src/api/protocol/runtime.js';
+import { MAX_LOG_LINE, RECORDING_PATH, SPECIALIZE_PATH, WRAP_UP } from '../../../src/api/protocol/runtime.js';
 import { canRun, found } from '../../support/need-table.mjs';
 import { describeWith, testWith } from '../../support/needs.js';
 import { expectProblem, send } from '../../support/platform.js';
@@ -17,7 +17,7 @@ import { BROKEN, FUNCTIONS } from './protocol-functions.js';
 const expectRefusal = (reply, reason) =>
   expect([reply.status, reply.headers['x-fission-refused']]).toEqual([503, reason]);
 
-const LAST_REFUSAL = expect.stringMatching(/^HTTP\/1.1 503 .*\r\nx-fission-refused: draining\r\n(.+\r\n)+\r\n$/i);
+const DRAINING = expect.stringMatching(/^HTTP\/1.1 503 .*\r\nx-fission-refused: draining\r\n(.+\r\n)+\r\n/i);
 
 async function postFrom(localAddress: string, origin: string, target: string, json = {}) {
   const client = new Client(origin, { localAddress });
@@ -203,7 +203,7 @@ function protocolSuite(language, code = FUNCTIONS[language]) {
     used.received = '';
     runtime.child.stdin.end();
     await Promise.all([used.closed, unused.closed]);
-    expect([used.received, unused.received]).toEqual([LAST_REFUSAL, LAST_REFUSAL]);
+    expect([used.received, unused.received]).toEqual([DRAINING, DRAINING]);
     expect(await runtime.exited).toBe(0);
   });
 
@@ -217,6 +217,21 @@ function protocolSuite(language, code = FUNCTIONS[language]) {
     expect(await runtime.exited).toBe(0);
     expect(runtime.logs).toEqual([]);
     socket.destroy();
+  });
+
+  test('an upload that is still arriving when the instance wraps up is refused', async () => {
+    const runtime = await serve(code);
+    const running = gatedCall(runtime);
+    await runtime.waitForCalls(1);
+    runtime.child.stdin.end();
+    await eventually(async () => expectRefusal(await runtime.call(), 'draining'));
+    await send(runtime.url, { headers: { 'x-fission-probe': WRAP_UP } });
+    const wire = openWire(runtime.url);
+    await once(wire.socket, 'connect');
+    wire.socket.write('POST /echo HTTP/1.1\r\nhost: a\r\ncontent-length: 100\r\n\r\npart');
+    running.open();
+    await Promise.all([running.reply, wire.closed]);
+    expect(wire.received).toEqual(DRAINING);
   });
 
   test('a call that has started and is cut by the stop is never said to be refused', async () => {

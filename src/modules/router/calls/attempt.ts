@@ -42,6 +42,7 @@ export class Attempt {
   settled = false;
   /** Once connected, the call may have reached user code. */
   private connected = false;
+  private started = false;
   private refusal: string | undefined = undefined;
   /** This many bytes of the answer's body are still to come. */
   private remaining = Infinity;
@@ -69,6 +70,11 @@ export class Attempt {
   onConnect(): void {
     this.connected = true;
     if (!this.settled) this.timer ??= setTimeout(Attempt.expire, this.timeoutMs, this);
+  }
+
+  /** Only user code sends an interim answer, so a refusal that follows one is not meant for this call. */
+  onInterim(): void {
+    this.started = true;
   }
 
   onData(chunk: Buffer): boolean {
@@ -100,9 +106,12 @@ export class Attempt {
   forwardHead(status: number, raw: readonly string[], reason: string): void {
     if (this.settled || status < 200) return;
     const head = this.readHead(raw);
-    // A refusal is read to its end, which keeps the connection.
-    if (status === (head.refusal === STRANGER ? 401 : 503)) this.refusal = head.refusal;
-    if (this.refusal !== undefined) return;
+    if (head.refusal !== undefined && status === (head.refusal === STRANGER ? 401 : 503)) {
+      if (this.started) this.settle({ type: 'crashed', detail: 'it sent only an interim answer' });
+      // A refusal is read to its end, which keeps the connection.
+      else this.refusal = head.refusal;
+      return;
+    }
 
     const { request, response } = this.call.inbound;
     this.call.answering(status, head.code);

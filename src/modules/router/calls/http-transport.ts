@@ -59,7 +59,8 @@ export class HttpTransport implements Transport, Exchange {
     else socket.write(body ? this.head + body.toString('latin1') : this.head, 'latin1');
   }
 
-  onHead({ status, headers, reason }: Head): void {
+  onHead({ status, headers, reason, afterInterim }: Head): void {
+    if (afterInterim) this.attempt.onInterim();
     this.attempt.forwardHead(status, headers, reason);
   }
 

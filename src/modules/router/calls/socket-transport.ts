@@ -70,6 +70,7 @@ export class SocketTransport implements Transport {
     // The middleware tidies the path, and the function must see the caller's.
     outgoing.path = this.url;
     outgoing.once('upgrade', (answer: IncomingMessage, tunnel: Socket) => this.onOpen(answer, tunnel));
+    outgoing.once('information', () => this.attempt.onInterim());
     outgoing.once('socket', (socket: Socket) => {
       // On anything but a 101 the middleware would close the caller's socket, which would rule out a retry.
       outgoing.removeAllListeners('response').on('response', (answer: IncomingMessage) => this.onAnswer(answer));

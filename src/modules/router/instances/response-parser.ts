@@ -8,6 +8,8 @@ export interface Head {
   reason: string;
   /** This is a flat list of names and values, in Latin-1. */
   headers: string[];
+  /** An interim answer came before this one. */
+  afterInterim: boolean;
 }
 
 /** Holds what some bytes have added to an answer. */
@@ -32,6 +34,7 @@ export class ResponseParser {
   private status = 0;
   private toHeadRequest = false;
   private complete = false;
+  private afterInterim = false;
 
   constructor() {
     const { parser } = this;
@@ -55,7 +58,7 @@ export class ResponseParser {
   /** Each request must be announced here before the first byte of its answer. */
   expect(method: string): void {
     this.toHeadRequest = method === 'HEAD';
-    this.complete = false;
+    this.complete = this.afterInterim = false;
   }
 
   /** Throws if the bytes are not HTTP. */
@@ -88,8 +91,9 @@ export class ResponseParser {
     const headers = fields ?? this.takeFields();
     if (this.complete) return SKIP_BODY;
     this.status = status;
+    this.afterInterim ||= status < 200;
     if (status < 200) return SKIP_BODY;
-    this.progress.head = { status, reason, headers };
+    this.progress.head = { status, reason, headers, afterInterim: this.afterInterim };
     const bodiless = this.toHeadRequest || status === 204 || status === 304;
     // Some servers do send the body that such an answer announces.
     this.reusable = keepAlive && !(bodiless && announcesBody(headers));

@@ -1,5 +1,6 @@
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
+import type { BurstGate } from '../../../api/burst-gate.js';
 import { type Refusal, RUNTIME_HEADER, STOP } from '../../../api/protocol/runtime.js';
 import { net } from '../builtins.js';
 import { waitWhile } from './wait.js';
@@ -23,7 +24,10 @@ export class Connections {
   private readonly upgraded = new WeakSet<Socket>();
   private accepted = 0;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly gate: BurstGate,
+  ) {
     server.on('connection', (socket) => {
       this.accepted++;
       this.open.add(socket.once('close', () => this.open.delete(socket)));
@@ -47,7 +51,8 @@ export class Connections {
   async close(): Promise<void> {
     const deadline = Date.now() + STOP.closeMs;
     await this.stopListening(deadline);
-    await waitWhile(() => this.refuseIdle() > 0, deadline);
+    // The calls that the gate holds are refused when it opens.
+    await waitWhile(() => this.refuseIdle() > 0 || this.gate.closed, deadline);
   }
 
   /** The kernel resets the connections that have not been accepted yet, and Node accepts one in each turn. */

@@ -55,7 +55,7 @@ export async function listen(language: Language, address: ListenOptions | { fd: 
     if (!gate.closed) instance.serve(request, response as RuntimeResponse);
     else gate.hold(() => response.destroyed || instance.serve(request, response as RuntimeResponse));
   });
-  const connections = new Connections(server);
+  const connections = new Connections(server, gate);
   server.on('connection', () => {
     // A first call has no crowd behind it, and does not wait for one.
     if (instance.calls.lastAt > 0) gate.onConnection();

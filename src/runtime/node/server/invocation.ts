@@ -4,7 +4,7 @@ import { HEADER } from '../../../api/headers.js';
 import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
 import { describeError } from '../logs/describe-error.js';
 import { log } from '../logs/frames.js';
-import { answerProblem, type RuntimeResponse } from './response.js';
+import { answerProblem, cutIfShort, type RuntimeResponse } from './response.js';
 
 /** An abandoned call keeps its slot this long, so that code which heeds its signal ends before the next call starts. */
 const ABORT_GRACE_MS = 1000;
@@ -82,6 +82,7 @@ export class Invocation {
 
   private closed(): void {
     this.aborted = !this.response.writableEnded;
+    cutIfShort(this.response);
     if (this.aborted && !this.settled && !this.response.headersSent) {
       this.grace = setTimeout(() => this.endGrace(), ABORT_GRACE_MS);
     } else this.owner.release(this);

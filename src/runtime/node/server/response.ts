@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { messageOf, PlatformError, PROBLEM_CONTENT_TYPE } from '../../../api/errors.js';
 import { HEADER } from '../../../api/headers.js';
 import { RUNTIME_HEADER } from '../../../api/protocol/runtime.js';
@@ -16,14 +17,26 @@ const { _storeHeader: storeHeader } = http.ServerResponse.prototype as unknown a
 const storeFilteredHeader: StoreHeader = function (statusLine, headers) {
   storeHeader.call(this, statusLine, headers);
   if (!this.fromRuntime) this._header = withoutReservedHeaders(this._header);
+  const { socket } = this;
+  if (!socket || !this._hasBody) return;
+  this.promised = { socket, bytes: socket.bytesWritten + this._header.length + Number(this._contentLength) };
 };
 
 export class RuntimeResponse extends http.ServerResponse {
   declare _header: string;
+  declare _hasBody: boolean;
+  declare _contentLength: number | string | null;
+  /** The socket must have written this much once the answer is whole. */
+  promised: { socket: Socket; bytes: number } | undefined = undefined;
   /** While true, the function has had no way to set a header, so the head needs no filtering. */
   fromRuntime = false;
   // Every way of setting a header ends in this method. It is an own property because Express swaps the prototype.
   _storeHeader = storeFilteredHeader;
+}
+
+/** Node does not hold a body to its length, and the router would take the connection's next bytes for the rest. */
+export function cutIfShort({ promised }: RuntimeResponse): void {
+  if (promised && promised.socket.bytesWritten < promised.bytes) promised.socket.destroy();
 }
 
 /** Answers in the runtime's own name, whatever the function has done to the response so far. */

@@ -92,8 +92,8 @@ class Instance:
                 self.last_call_at = max(self.last_call_at, call.answered_at or time.monotonic())
             self._calls.discard(call)
 
-    def in_flight(self, *, websockets: bool = True) -> int:
-        cutoff = time.monotonic() - ABORT_GRACE_SECONDS
+    def in_flight(self, *, websockets: bool = True, abandoned: bool = True) -> int:
+        cutoff = time.monotonic() - (ABORT_GRACE_SECONDS if abandoned else 0)
         with self._lock:
             calls = [call for call in self._calls if call.replying and (websockets or not call.is_websocket)]
         return sum((call.abandoned_at or float("inf")) > cutoff for call in calls)

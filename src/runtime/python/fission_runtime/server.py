@@ -78,18 +78,25 @@ class Channel(HTTPChannel):
     def is_idle(self) -> bool:
         return not (self.request or self.requests or self.total_outbufs_len)
 
+    @property
+    def _successor(self) -> Callable[[socket.socket], None] | None:
+        """A request that is arriving is read to its end here, unless it is to be refused anyway."""
+        server = cast("Server", self.server)
+        return None if self.request and not server.giving_up else server.successor
+
     def readable(self) -> bool:
-        successor = cast("Server", self.server).successor
-        if successor is None or self.request:
+        successor = self._successor
+        if successor is None:
             return super().readable()
-        if self.is_idle and self.socket and not (self.will_close or self.close_when_flushed):
+        is_answering = self.requests or self.total_outbufs_len
+        if self.socket and not (is_answering or self.will_close or self.close_when_flushed):
             successor(self.socket)
             self.del_channel()
         return False
 
     def handle_read(self) -> None:
         # The successor may have come while the server waited, and a new request is then left for it to read.
-        if self.request or cast("Server", self.server).successor is None:
+        if self._successor is None:
             super().handle_read()
 
     def writable(self) -> bool:
@@ -111,6 +118,7 @@ class _GrowingDispatcher(ThreadedTaskDispatcher):
 class Server(TcpWSGIServer):
     channel_class = Channel
     successor: Callable[[socket.socket], None] | None = None
+    giving_up = False
 
     def hand_over(self, successor: Callable[[socket.socket], None]) -> None:
         """Stops accepting but keeps listening. The successor gets each open connection between two of its requests."""
@@ -123,12 +131,16 @@ class Server(TcpWSGIServer):
 
         def stop_listening() -> None:
             # The kernel would reset the connections that have not been accepted yet.
-            with self.listener as listener, suppress(OSError):
+            with suppress(OSError):
                 while True:
-                    successor(listener.accept()[0])
+                    with suppress(ConnectionAbortedError):
+                        successor(self.listener.accept()[0])
+            # A child that the function has forked holds the listener too, and closing alone would leave it open.
+            with self.listener as listener, suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)
             done.set()
 
-        self.successor = successor
+        self.successor, self.giving_up = successor, True
         cast("Any", self.trigger).pull_trigger(stop_listening)
         return done
 

@@ -79,7 +79,7 @@ class Drain:
 
         def waits() -> bool:
             # The servers are asked first, so that a connection that they give up meanwhile is not missed.
-            serving = sum(server.connection_count for server in servers) > self._instance.in_flight()
+            serving = sum(server.connection_count for server in servers) > self._instance.in_flight(abandoned=False)
             return closing.poll() or serving
 
         wait_while(waits, deadline)
