@@ -20,7 +20,7 @@ test('an answer that is shorter than it said is cut at once, so that nothing can
   expect(wire.received).toMatch(/\r\n\r\nshort$/);
 });
 
-test('calls that wait in the backlog while the last work blocks the runtime are refused', async () => {
+test.each([1, 20])('a backlog of %i that builds up while the last work blocks is refused', async (length) => {
   const runtime = await node.serve(`const fs = require('node:fs');
     module.exports = async () => {
       process.emit('SIGTERM');
@@ -32,7 +32,7 @@ test('calls that wait in the backlog while the last work blocks the runtime are 
     };`);
   const file = (await exchange(runtime.url, ['GET / HTTP/1.1', 'host: a'])).split('\r\n\r\n')[1];
   await eventually(() => existsSync(`${file}.blocked`));
-  const wires = [openWire(runtime.url), openWire(runtime.url), openWire(runtime.url)];
+  const wires = Array.from({ length }, () => openWire(runtime.url));
   for (const { socket } of wires) await new Promise((sent) => socket.write('GET / HTTP/1.1\r\nhost: a\r\n\r\n', sent));
   writeFileSync(`${file}.go`, '');
   await Promise.all(wires.map(({ closed }) => closed));
