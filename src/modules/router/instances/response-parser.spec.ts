@@ -30,17 +30,26 @@ test.each([1, 7, 4096])('answers follow each other whole, read %i bytes at a tim
   const lines = many.map(([name, value]) => `${name}: ${value}\r\n`).join('');
   const long = `HTTP/1.1 201 Made\r\n${lines}Transfer-Encoding: chunked\r\n\r\n3\r\none\r\n3\r\ntwo\r\n0\r\nX-Sum: 7\r\n\r\n`;
   const interim = 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\n';
-  const plain = { status: 200, reason: 'OK', headers: ['Content-Length', '2'], body: 'ok', trailers: [] };
+  const plain = {
+    status: 200,
+    reason: 'OK',
+    headers: ['Content-Length', '2'],
+    afterInterim: false,
+    body: 'ok',
+    trailers: [],
+  };
 
   expect(answer(OK, { size })).toEqual(plain);
   expect(answer(long, { size })).toEqual({
     status: 201,
     reason: 'Made',
     headers: [...many.flat(), 'Transfer-Encoding', 'chunked'],
+    afterInterim: false,
     body: 'onetwo',
     trailers: ['X-Sum', '7'],
   });
-  expect(answer(interim + OK, { size })).toEqual(plain);
+  expect(answer(interim + OK, { size })).toEqual({ ...plain, afterInterim: true });
+  expect(answer(OK, { size })).toEqual(plain);
   expect(parser.reusable).toBe(true);
 });
 
