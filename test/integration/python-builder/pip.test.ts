@@ -12,6 +12,7 @@ import {
   usePrivateIndex,
   usePythonBuilder,
 } from '../../support/python-builds.js';
+import { preparedPython } from '../../support/python.mjs';
 import { writeFiles } from '../../support/scratch.js';
 
 jest.setTimeout(PYTHON_BUILD_TIMEOUT_MS);
@@ -37,6 +38,20 @@ describeWith('python', 'editable and path requirements', () => {
     // An editable package runs from its own folder, where it may keep files that its wheel lacks.
     expect(await evaluate('m("tax").__file__')).toBe(at('result/libs/sales tax/src/tax.py'));
     expect(readFileSync(at('result/requirements.txt'), 'utf8')).toContain('-e .');
+  });
+
+  test("run from their folder with only a setup.py, under Debian 12's pip and no wheel package", async () => {
+    const oldPip = 'pip==23.0.1; python_version < "3.12"';
+    execFileSync(preparedPython(), ['-m', 'pip', 'install', `--target=${at('old')}`, oldPip], { stdio: 'pipe' });
+    writeFiles(at('old'), { 'wheel.py': 'raise ImportError' });
+    const files = {
+      'requirements.txt': '-e ./libs/tax',
+      'libs/tax/setup.py': 'from setuptools import setup\nsetup(name="tax", version="1.0", py_modules=["tax"])',
+      'libs/tax/tax.py': 'N = 2',
+    };
+    await build(files, { PYTHONPATH: at('old') });
+    expect(installed()).toEqual(['tax-1.0']);
+    expect(await evaluate('m("tax").__file__')).toBe(at('result/libs/tax/tax.py'));
   });
 
   testWith('git', 'may be a repository', async () => {

@@ -17,11 +17,13 @@ from .other_locks import OtherLock
 OPTIONS = ["--no-input", "--no-compile", "--disable-pip-version-check", "--progress-bar=off", "--no-warn-conflicts"]
 # These undo settings of the machine's pip that rule out --target, or that warn about a system it does not touch.
 SETTINGS = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore"}
+# Before 23.1, pip may otherwise run `setup.py install`, which leaves no `.dist-info` to tell what it has installed.
+BUILD_WHEELS = {"PIP_USE_PEP517": "1"}
 
 
 def pip_install(arguments: list[str], target: Path, folder: Path, env: Mapping[str, str] = os.environ) -> bool:
     command = [sys.executable, "-m", "pip", "install", *OPTIONS, f"--target={target}", *arguments]
-    return succeeds(command, folder, {**env, **SETTINGS})
+    return succeeds(command, folder, {**env, **SETTINGS, **BUILD_WHEELS})
 
 
 def pip_install_folder(project: Project, folder: Path, target: Path) -> None:
